@@ -1,0 +1,3 @@
+from offline_assistant.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The HTTP API: translations between the protocol and the engine."""

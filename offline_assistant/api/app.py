@@ -1,0 +1,48 @@
+"""The API as one ASGI application. It checks no key: `access` does that for sockets."""
+
+from fastapi import FastAPI
+
+from offline_assistant.api import (
+    assistants,
+    chat,
+    conversations,
+    embeddings,
+    errors,
+    files,
+    messages,
+    models,
+    responses,
+    runs,
+    store_files,
+    threads,
+    vector_stores,
+)
+from offline_assistant.engine import Engine
+
+# `runs` comes before `threads`, or /threads/runs would be read as a thread's id.
+_RESOURCES = (
+    runs,
+    messages,
+    threads,
+    assistants,
+    files,
+    vector_stores,
+    store_files,
+    chat,
+    responses,
+    conversations,
+    embeddings,
+    models,
+)
+
+
+def create_app(engine: Engine) -> FastAPI:
+    # No documentation pages: they load scripts from the internet.
+    app = FastAPI(
+        title="offline-assistant", docs_url=None, redoc_url=None, openapi_url="/v1/openapi.json", redirect_slashes=False
+    )
+    app.state.engine = engine
+    errors.install(app)
+    for resource in _RESOURCES:
+        app.include_router(resource.router)
+    return app

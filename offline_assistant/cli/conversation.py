@@ -1,0 +1,137 @@
+"""What `ask` and `chat` share: a thread, reached through the API like any other client's."""
+
+import hashlib
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import openai
+
+from offline_assistant.cli.display import Display
+from offline_assistant.client.clients import OpenAI
+from offline_assistant.errors import ProductError
+from offline_assistant.reading.tables import DELIMITED, WORKBOOKS
+from offline_assistant.settings import Settings
+from offline_assistant.terminal import console
+
+_OWN_ASSISTANT = "asst_terminal"
+_SEARCH, _CODE = {"type": "file_search"}, {"type": "code_interpreter"}
+
+
+def expand(paths: Sequence[Path]) -> list[Path]:
+    """The files named, and those under the folders named, apart from hidden ones."""
+    files = []
+    for path in paths:
+        if not path.exists():
+            raise ProductError(f"There is no file or folder {path}.")
+        below = (
+            file for file in sorted(path.rglob("*")) if not any(p.startswith(".") for p in file.relative_to(path).parts)
+        )
+        found = [file for file in below if file.is_file()] if path.is_dir() else [path]
+        if not found:
+            raise ProductError(f"The folder {path} holds no files.")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+class Conversation:
+    def __init__(self, client: Any, thread_id: str | None, assistant_id: str | None, code: bool) -> None:
+        self._client, self._threads, self.thread_id = client, client.beta.threads, thread_id
+        self._assistant = client.beta.assistants.retrieve(assistant_id) if assistant_id else self._own_assistant()
+        self._tools = [tool.to_dict() for tool in self._assistant.tools if tool.type != "function"] + [_CODE] * code
+        for run in self._threads.runs.list(thread_id, limit=1).data if thread_id else ():
+            self._tools += [{"type": tool.type} for tool in run.tools if tool.type != "function"]
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls, settings: Settings, thread_id: str | None, assistant_id: str | None, *, code: bool
+    ) -> Iterator["Conversation"]:
+        warnings.simplefilter("ignore", DeprecationWarning)
+        with OpenAI(**vars(settings)) as client, _plain_errors():
+            yield cls(client, thread_id, assistant_id, code)
+
+    def ask(self, question: str, paths: Sequence[Path]) -> None:
+        """Prints the answer. On Ctrl-C the run is cancelled, and the thread kept."""
+        with _plain_errors(), Display(self._client) as display:
+            self._post(question, paths, display)
+            tools = list({tool["type"]: tool for tool in reversed(self._tools)}.values())
+            try:
+                with self._threads.runs.create(
+                    self.thread_id, assistant_id=self._assistant.id, tools=tools, stream=True
+                ) as events:
+                    for event in events:
+                        display.show(event)
+            except KeyboardInterrupt:
+                for run in self._threads.runs.list(self.thread_id, limit=1).data:
+                    with suppress(openai.BadRequestError):  # It has just ended.
+                        self._threads.runs.poll(
+                            self._threads.runs.cancel(run.id, thread_id=self.thread_id).id, self.thread_id
+                        )
+                raise
+
+    def _own_assistant(self) -> Any:
+        try:
+            return self._client.beta.assistants.retrieve(_OWN_ASSISTANT)
+        except openai.NotFoundError:
+            return self._client.beta.assistants.create(
+                model="gpt-local", name="Terminal", extra_body={"id": _OWN_ASSISTANT}
+            )
+
+    def _post(self, question: str, paths: Sequence[Path], display: Display) -> None:
+        """If none of the files can be read, nothing stays behind."""
+        is_new = self.thread_id is None
+        known = (
+            {(file.filename, file.sha256): file.id for file in self._client.files.list(purpose="assistants").data}
+            if paths
+            else {}
+        )
+        files = {self._upload(path, known, display): path for path in paths}
+        has_table = any(path.suffix.lower() in DELIMITED + WORKBOOKS for path in paths)
+        self._tools += [_SEARCH] * bool(paths) + [_CODE] * has_table
+        self.thread_id = self.thread_id or self._threads.create().id
+        attachments = [
+            {"file_id": file_id, "tools": [tool]}
+            for file_id in files
+            for tool in (_SEARCH, _CODE)[: 1 + (_CODE in self._tools)]
+        ]
+        message = self._threads.messages.create(self.thread_id, role="user", content=question, attachments=attachments)
+        failures = self._unreadable(files, display)
+        if files and len(failures) == len(files) and not has_table:
+            self._threads.messages.delete(message.id, thread_id=self.thread_id)
+            if is_new:
+                self._threads.delete(self.thread_id)
+            for file_id in files.keys() - known.values():
+                self._client.files.delete(file_id)
+            raise ProductError(failures[0])
+        for failure in failures:
+            console.print(f"Skipping {failure}")
+
+    def _upload(self, path: Path, known: dict[tuple[str, str], str], display: Display) -> str:
+        """A file that was asked about before keeps its id, and its index."""
+        display.status(f"Reading {path.name}")
+        content = path.read_bytes()
+        file_id = known.get((path.name, hashlib.sha256(content).hexdigest()))
+        return file_id or str(self._client.files.create(file=(path.name, content), purpose="assistants").id)
+
+    def _unreadable(self, files: dict[str, Path], display: Display) -> list[str]:
+        if not files:
+            return []
+        stores = self._client.vector_stores
+        store_id = self._threads.retrieve(self.thread_id).tool_resources.file_search.vector_store_ids[-1]
+        for file_id, path in files.items():
+            display.status(f"Reading {path.name}")
+            with suppress(openai.NotFoundError):  # Another of the thread's stores already holds it.
+                stores.files.content(file_id, vector_store_id=store_id)  # Returns once the file has been read.
+        failed = stores.files.list(store_id, filter="failed", order="asc")
+        return [f"{files[entry.id]}: {entry.last_error.message}" for entry in failed if entry.id in files]
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except openai.APIError as error:
+        raise ProductError(error.body.get("message") if isinstance(error.body, dict) else error.message) from error

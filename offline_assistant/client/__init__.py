@@ -1,0 +1,1 @@
+"""The official SDK's clients, connected to an engine with no socket."""

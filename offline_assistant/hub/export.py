@@ -1,0 +1,44 @@
+"""Exports the embedding model for ONNX Runtime, which starts and answers short texts sooner than torch."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from offline_assistant.retrieval.embedder import GRAPH_FILE, GraphEncoder, load_sentence_transformer
+
+_LEAST_COSINE = 0.999
+# Mixed lengths, one of them past the sliding attention window, since tracing can bake a length into the graph.
+_PROBES = ["Where is the key?", "予備の鍵は三階の受付にあります。", "The harbour opens at six and shuts at dusk. " * 30]
+
+
+class _Vectors(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, input_ids: Any, attention_mask: Any) -> Any:
+        return self.model({"input_ids": input_ids, "attention_mask": attention_mask})["sentence_embedding"]
+
+
+def export_graph(folder: Path) -> None:
+    """Write the graph beside the weights, and keep it only if its vectors agree with sentence-transformers'."""
+    model = load_sentence_transformer(folder, "float32", device="cpu", attn_implementation="eager")
+    example = model.tokenizer(["one", "one two three"], padding=True, return_tensors="pt")
+    inputs = ["input_ids", "attention_mask"]
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _Vectors(model).eval(),
+            tuple(example[name] for name in inputs),
+            folder / GRAPH_FILE,
+            input_names=inputs,
+            output_names=["vectors"],
+            dynamic_axes={name: {0: "batch", 1: "length"} for name in inputs},
+            dynamo=False,
+        )
+    cosines = np.sum(GraphEncoder(folder, threads=1).encode(_PROBES) * model.encode(_PROBES), axis=1)
+    if not cosines.min() >= _LEAST_COSINE:
+        (folder / GRAPH_FILE).unlink()

@@ -1,0 +1,1 @@
+"""The Model seam and its llama.cpp backend."""

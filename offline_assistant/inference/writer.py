@@ -1,0 +1,219 @@
+"""Writes one reply, token by token: a thought, text, and then calls or a cell."""
+
+import json
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from llguidance import LLMatcher
+
+from offline_assistant.errors import ProductError
+from offline_assistant.inference.call_syntax import CallSyntax
+from offline_assistant.inference.decoder import Logits, Program
+from offline_assistant.inference.model import CODE, Call, Code, Piece, Request, Sampling, Text
+from offline_assistant.inference.sampler import Sampler
+from offline_assistant.inference.schemas import enforce
+from offline_assistant.inference.template import END_THINK
+from offline_assistant.inference.text_stream import TextStream
+from offline_assistant.inference.vocabulary import Vocabulary
+
+OPEN_CELL, CLOSE_CELL = "```python\n", "\n```"
+Steps = Generator[list[int], Logits, None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What one pass over one prompt may write."""
+
+    prompt: list[int]
+    checkpoints: tuple[int, ...] = ()
+    syntax: CallSyntax | None = None
+    may_answer: bool = True
+    may_open_cell: bool = False
+    # The log-odds of the opener's first token above which the reply is a call or a cell, and below which it is not.
+    threshold: float | None = None
+    thinking_tokens: int = 0
+
+
+class _OutOfTokens(Exception):
+    pass
+
+
+class Writer:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        request: Request,
+        plan: Plan,
+        text_sampling: Sampling,
+        max_tokens: int,
+        emit: Callable[[Piece], None],
+    ) -> None:
+        self._vocabulary, self._request, self._plan, self._emit = vocabulary, request, plan, emit
+        self._max_tokens = max_tokens
+        self._text_sampler = Sampler(text_sampling, vocabulary.size)
+        self._exact_sampler = Sampler(
+            replace(request.sampling, frequency_penalty=0, presence_penalty=0), vocabulary.size
+        )
+        self._logits: Logits
+        self.written = self.thought = 0
+        self.calls: tuple[Call, ...] = ()
+        self.cut_short = False
+        self.odds: float | None = None
+
+    def program(self) -> Program:
+        self._logits = yield self._plan.prompt
+        try:
+            if self._plan.thinking_tokens:
+                yield from self._think()
+                self.thought = self.written
+            yield from self._reply()
+        except _OutOfTokens:
+            self.cut_short = True
+
+    def _reply(self) -> Steps:
+        plan, syntax = self._plan, self._plan.syntax
+        must_call = not plan.may_answer
+        if plan.threshold is not None:
+            opener = self._vocabulary.tokenize(syntax.family.opener if syntax else OPEN_CELL)[0]
+            self.odds = _log_odds(self._logits, opener)
+            must_call = self.odds > plan.threshold
+            if not must_call and not plan.may_answer:
+                return
+        if must_call and syntax:
+            yield from self._write_calls(syntax)
+        elif must_call:
+            yield from self._append(self._vocabulary.tokenize(OPEN_CELL))
+            yield from self._write_cell("")
+        elif self._request.answer_schema is not None:
+            yield from self._write_json()
+        else:
+            yield from self._write_text()
+
+    def _think(self) -> Steps:
+        thought = TextStream([END_THINK])
+        for _ in range(self._plan.thinking_tokens):
+            self._logits[list(self._vocabulary.ends)] = -np.inf
+            token = self._text_sampler.pick(self._logits)
+            thought.feed(self._vocabulary.piece(token))
+            yield from self._append([token])
+            if thought.marker:
+                break
+        yield from self._append(self._vocabulary.tokenize("\n\n" if thought.marker else f"\n{END_THINK}\n\n"))
+
+    def _write_text(self) -> Steps:
+        vocabulary, syntax = self._vocabulary, self._plan.syntax
+        opener = syntax.family.opener if syntax else ""
+        opener_token = vocabulary.specials.get(opener)
+        spelled = opener if opener_token is None else ""
+        # An opener that is ordinary JSON means a call only at the very start.
+        opening = spelled if spelled.startswith("{") else None
+        markers = [*self._request.stop, *[spelled] * (not opening), *[OPEN_CELL] * self._plan.may_open_cell]
+        text = TextStream([marker for marker in markers if marker], opening_marker=opening)
+        banned = vocabulary.markup_tokens[vocabulary.markup_tokens != opener_token]
+        try:
+            while True:
+                self._logits[banned] = -np.inf
+                token = self._text_sampler.pick(self._logits)
+                if token in vocabulary.ends:
+                    return
+                if token != opener_token:
+                    self._show(Text, text.feed(vocabulary.piece(token)))
+                if text.marker in self._request.stop:
+                    self.written += 1
+                    return
+                yield from self._append([token])
+                if token == opener_token or text.marker:
+                    break
+        finally:
+            self._show(Text, text.finish())
+        if text.marker == OPEN_CELL:
+            yield from self._write_cell(text.after_marker)
+        elif syntax:
+            yield from self._write_calls(syntax, opener + text.after_marker)
+
+    def _write_cell(self, start: str) -> Steps:
+        stream, pieces = TextStream([CLOSE_CELL]), []
+        data = start.encode()
+        while True:
+            pieces.append(stream.feed(data))
+            self._show(Code, pieces[-1])
+            self._logits[self._vocabulary.markup_tokens] = -np.inf
+            if stream.marker or (token := self._exact_sampler.pick(self._logits)) in self._vocabulary.ends:
+                break
+            yield from self._append([token])
+            data = self._vocabulary.piece(token)
+        self.calls = (Call(CODE, "".join(pieces)),)
+
+    def _write_calls(self, syntax: CallSyntax, begun: str = "") -> Steps:
+        matcher = self._matcher(f"start: calls\n{syntax.grammar()}")
+        grammar_vocabulary = self._vocabulary.for_grammars
+        tokens = grammar_vocabulary.tokenize_str(begun, parse_special=True)
+        if matcher.validate_tokens(tokens) < len(tokens):  # The opener's last token ran on into something else.
+            begun = syntax.family.opener
+            tokens = grammar_vocabulary.tokenize_str(begun, parse_special=True)
+        matcher.consume_tokens(tokens)
+        written = bytearray(begun.encode())
+        yield from self._follow(matcher, self._exact_sampler, written.extend)
+        self.calls = syntax.parse(written.decode(errors="replace")) or ()
+
+    def _write_json(self) -> Steps:
+        syntax = self._plan.syntax
+        schema = enforce(self._request.answer_schema or {})
+        answer = f"answer: %json {json.dumps(schema.grammar)}"
+        matcher = self._matcher(
+            f"start: answer | calls\n{answer}\n{syntax.grammar()}" if syntax else f"start: answer\n{answer}"
+        )
+        text, written = TextStream((), opening_marker=syntax.family.opener if syntax else None, trim=False), bytearray()
+
+        def take(data: bytes) -> None:
+            written.extend(data)
+            if not text.marker:
+                self._show(Text, text.feed(data))
+
+        yield from self._follow(matcher, self._exact_sampler, take)
+        whole = written.decode(errors="replace")
+        self.calls = (syntax and text.marker and syntax.parse(whole)) or ()
+        if not self.calls:
+            self._show(Text, whole if text.marker else text.finish())
+
+    def _matcher(self, lark: str) -> LLMatcher:
+        return LLMatcher(self._vocabulary.for_grammars, LLMatcher.grammar_from_lark(lark), log_level=0)
+
+    def _follow(self, matcher: LLMatcher, sampler: Sampler, take: Callable[[bytes], None]) -> Steps:
+        """Write until the grammar is satisfied. Tokens that it forces cost no model step of their own."""
+        tokens: list[int] = []
+        while True:
+            forced = matcher.compute_ff_tokens()
+            matcher.consume_tokens(forced)
+            tokens += forced
+            take(b"".join(map(self._vocabulary.piece, tokens[: self._max_tokens - self.written])))
+            mask = matcher.compute_bitmask() if not matcher.is_stopped() else b""
+            if matcher.is_error():
+                raise ProductError(f"The schema's grammar failed: {matcher.get_error().splitlines()[0]}")
+            if matcher.is_stopped() and self.written + len(tokens) <= self._max_tokens:
+                self.written += len(tokens)
+                return
+            if tokens:
+                yield from self._append(tokens)
+            allowed = np.unpackbits(np.frombuffer(mask, np.uint8), count=self._vocabulary.size, bitorder="little")
+            token = sampler.pick(np.where(allowed, self._logits, -np.inf))
+            if token in self._vocabulary.ends:
+                return
+            matcher.consume_token(token)
+            tokens = [token]
+
+    def _append(self, tokens: list[int]) -> Steps:
+        self.written = min(self.written + len(tokens), self._max_tokens)
+        if self.written == self._max_tokens:
+            raise _OutOfTokens
+        self._logits = yield tokens
+
+    def _show(self, kind: type[Text | Code], text: str) -> None:
+        if text:
+            self._emit(kind(text))
+
+
+def _log_odds(logits: Logits, token: int) -> float:
+    others = np.delete(logits, token)
+    return float(logits[token] - others.max() - np.log(np.exp(others - others.max()).sum()))

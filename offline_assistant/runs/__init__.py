@@ -1,0 +1,1 @@
+"""Run states, the run loop, prompt building and events."""

@@ -1,0 +1,169 @@
+"""The run loop: search, then model turns and cells, until an answer or a function call."""
+
+import json
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from offline_assistant.errors import Cancelled
+from offline_assistant.inference.model import CODE, Call, Model
+from offline_assistant.interpreter.interpreter import Interpreter
+from offline_assistant.retrieval.cite import Attributor
+from offline_assistant.retrieval.library import Library
+from offline_assistant.runs import transcript
+from offline_assistant.runs.journal import Journal
+from offline_assistant.runs.lifecycle import Outcome
+from offline_assistant.runs.prompt import OverBudget, Prompt, PromptBuilder
+from offline_assistant.runs.reply import Reply, usage_of
+from offline_assistant.runs.requests import user_messages
+from offline_assistant.runs.resources import Attachments
+from offline_assistant.runs.tools import SearchTooling, run_cell
+from offline_assistant.store.records import (
+    CodeCall,
+    FunctionCall,
+    ImagePart,
+    Item,
+    Message,
+    Run,
+    SearchCall,
+    ToolChoice,
+    Usage,
+)
+from offline_assistant.store.store import Store
+
+MAX_CELLS, MAX_FAILURES_IN_A_ROW, MAX_SEARCHES = 16, 4, 3
+_DESCRIBED_FILES = 20
+
+
+@dataclass(frozen=True)
+class Parts:
+    store: Store
+    library: Library
+    interpreter: Interpreter
+    model: Callable[[], Model]
+
+
+class RunLoop:
+    """It keeps no state that the log does not hold, so a run can go on after tool outputs or a restart."""
+
+    def __init__(self, parts: Parts, journal: Journal, cancel: threading.Event) -> None:
+        self._parts, self._store, self._journal, self._cancel = parts, parts.store, journal, cancel
+        run = journal.run
+        if run.has_interpreter:
+            parts.interpreter.warm(self._store.threads.get(run.thread_id).session_id)
+        self._search = run.search_tool and SearchTooling(self._store, parts.library, journal, run.search_tool, cancel)
+        self._model = parts.model()
+
+    def advance(self) -> Outcome:
+        run, choice = self._journal.run, self._journal.run.tool_choice
+        if self._search and choice.mode != "none" and not self._store.items.find(run_id=run.id):
+            scale = 3 if self._model.picks_tools_well else 1
+            self._search.search_for_message(self._model.context_size, scale, forced=_forces_search(run))
+        outcome = None
+        while outcome is None:
+            if self._cancel.is_set():
+                raise Cancelled
+            try:
+                outcome = self._take_turn(self._journal.run)
+            except OverBudget:
+                return "incomplete", {"incomplete_reason": "max_prompt_tokens"}
+        return outcome
+
+    def _take_turn(self, run: Run) -> Outcome | None:
+        left = run.max_completion_tokens and run.max_completion_tokens - run.usage.completion_tokens
+        if left is not None and left <= 0:
+            return "incomplete", {"incomplete_reason": "max_completion_tokens"}
+        own, files = self._store.items.all(run_id=run.id), self._files(run)
+        prompt = self._prompt(run, own, files)
+        is_json = prompt.request.answer_schema is not None
+        reply = Reply(self._journal, None if is_json else self._attributor(prompt.items), _unshown_charts(own), files)
+        done = reply.follow(self._model.reply(replace(prompt.request, max_tokens=left), self._cancel))
+        usage = usage_of(done)
+        with self._store.transaction():
+            self._journal.add_usage(usage)
+            if done.cut_short:
+                reply.keep_unfinished()
+                return "incomplete", {"incomplete_reason": "max_completion_tokens"}
+        if not done.calls:
+            written = {name for item in own if isinstance(item, CodeCall) and not is_json for name in item.files}
+            reply.end_message(usage, to_offer={name: id for name, id in files.items() if name in written})
+            return "completed", {}
+        reply.end_message()
+        return self._make_calls(run, done.calls, reply, usage)
+
+    def _make_calls(self, run: Run, calls: Sequence[Call], reply: Reply, usage: Usage) -> Outcome | None:
+        functions = []
+        for call in calls:
+            if call.name == CODE:
+                self._run_cell(run, reply, call.arguments, usage)
+            elif call.name == transcript.SEARCH.name and self._search:
+                self._search.search_for_model(json.loads(call.arguments)["query"], usage)
+            else:
+                functions.append(FunctionCall(name=call.name, arguments=call.arguments))
+                continue
+            usage = Usage()
+        if not functions:
+            return None
+        self._journal.call_functions(functions, usage)
+        return "requires_action" if run.assistant_id else "completed", {}
+
+    def _run_cell(self, run: Run, reply: Reply, code: str, usage: Usage) -> None:
+        cell = reply.open_cell()
+        if not cell.code:  # It came whole, as a call's argument.
+            cell.code = code
+            self._journal.write(code)
+        run_cell(self._store, self._parts.interpreter, self._journal, cell, self._files(run), self._cancel)
+        if self._cancel.is_set():
+            raise Cancelled
+        self._journal.end(cell, usage)
+        reply.cell = None
+
+    def _files(self, run: Run) -> dict[str, str]:
+        attachments = Attachments(self._store, self._parts.library)
+        return attachments.code_files(run, self._store.threads.get(run.thread_id)) if run.has_interpreter else {}
+
+    def _prompt(self, run: Run, own: Sequence[Item], files: dict[str, str]) -> Prompt:
+        notes = {id: self._parts.interpreter.describe(name, id) for name, id in list(files.items())[-_DESCRIBED_FILES:]}
+        builder = PromptBuilder(self._store, self._model, self._parts.library.embedder, run, notes)
+        return builder.build(_choice(run, own), self._offers_search(run, own))
+
+    def _offers_search(self, run: Run, own: Sequence[Item]) -> bool:
+        if not (self._search and self._search.store_ids):
+            return False
+        # A small model is offered it only when the first search fell short.
+        is_short = len(own) == 1 and isinstance(own[0], SearchCall) and not own[0].passages
+        return self._model.picks_tools_well or is_short
+
+    def _attributor(self, items: Sequence[Item]) -> Attributor | None:
+        searches = [item for item in items if isinstance(item, SearchCall) and item.passages][-MAX_SEARCHES - 1 :]
+        if not searches:
+            return None
+        passages = [passage for search in reversed(searches) for passage in search.passages]
+        question = "".join(message.text for message in user_messages(items)[-1:])
+        return Attributor(passages, question, self._parts.library.embedder)
+
+
+def _forces_search(run: Run) -> bool:
+    only_search = all(tool.type == "file_search" for tool in run.tools)
+    return run.tool_choice.type == "file_search" or (run.tool_choice.mode == "required" and only_search)
+
+
+def _choice(run: Run, own: Sequence[Item]) -> ToolChoice:
+    """A forced tool holds for one turn, or the run could not end; a run that goes round in circles must answer."""
+    cells = [item for item in own if isinstance(item, CodeCall)]
+    searches = sum(isinstance(item, SearchCall) and item.by_model for item in own)
+    is_stuck = len({cell.code for cell in cells}) < len(cells) or (
+        len(cells) >= MAX_FAILURES_IN_A_ROW and all(cell.failed for cell in cells[-MAX_FAILURES_IN_A_ROW:])
+    )
+    built_in = sum(isinstance(item, CodeCall | SearchCall) for item in own)
+    is_spent = len(cells) >= MAX_CELLS or searches >= MAX_SEARCHES or built_in >= (run.max_tool_calls or built_in + 1)
+    if is_stuck or is_spent or run.tool_choice.mode == "none":
+        return ToolChoice(mode="none")
+    has_called = searches or cells or _forces_search(run) or any(isinstance(item, FunctionCall) for item in own)
+    return ToolChoice() if has_called else run.tool_choice
+
+
+def _unshown_charts(own: Sequence[Item]) -> list[ImagePart]:
+    shown = [part for item in own if isinstance(item, Message) for part in item.parts]
+    outputs = [output for item in own if isinstance(item, CodeCall) for output in item.outputs]
+    return [output for output in outputs if isinstance(output, ImagePart) and output not in shown]

@@ -1,0 +1,1 @@
+"""Typed records in SQLite, and file blobs: the only truth."""
