@@ -7,6 +7,7 @@ from typing import Any
 
 from offline_assistant.inference import guidance
 from offline_assistant.inference.call_syntax import CallSyntax
+from offline_assistant.inference.calling import CallJudge
 from offline_assistant.inference.families import family_of
 from offline_assistant.inference.model import CODE, Call, Function, Request, Turn
 from offline_assistant.inference.prefix_cache import common_length
@@ -20,6 +21,8 @@ _CELL_FUNCTION = Function(
     "Run Python in a Jupyter notebook and get its output. Variables last between cells. Files are in /mnt/data.",
     {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]},
 )
+# The log-odds of opening a cell above which a guided model is made to: it would rather talk first, or guess.
+_CELL_ODDS, _ANOTHER_CELL_ODDS = -4.0, 2.0
 
 
 class ChatFormat:
@@ -31,20 +34,29 @@ class ChatFormat:
         self._template = ChatTemplate(template_source, bos, eos)
         self.family = family_of(self._template.source)
 
-    def plans(self, request: Request) -> list[Plan]:
-        """The passes to make in order, until one of them writes something."""
-        return self._guided_plans(request) if self.family.guided else [self._native_plan(request)]
+    def calling_plan(self, request: Request, judge: CallJudge) -> Plan:
+        """For a guided model. Shown functions, it will not chat, so this prompt serves only to write calls."""
+        # Excerpts and files would cost time here, and only distract.
+        turns = guidance.results_as_text([Turn(turn.role, turn.text, turn.results) for turn in request.turns])
+        plan = self._plan(request, guidance.calling_system_text(request.system, judge.functions), turns)
+        return replace(
+            plan, syntax=self._syntax(request, judge.for_grammar()), may_answer=False, threshold=judge.threshold
+        )
+
+    def answering_plan(self, request: Request) -> Plan:
+        turns = [guidance.with_context(turn) for turn in request.turns]
+        return self._guided_plan(request, turns) if self.family.guided else self._native_plan(request, turns)
 
     def as_requested(self, call: Call) -> Call:
         """A parsed call under the name that the seam gives it."""
         return Call(CODE, json.loads(call.arguments)["code"]) if call.name == _CELL_FUNCTION.name else call
 
-    def _native_plan(self, request: Request) -> Plan:
+    def _native_plan(self, request: Request, turns: Sequence[Turn]) -> Plan:
         cell_is_call = self.family.xml_arguments
         shown = [*request.functions, *[_CELL_FUNCTION] * (request.interpreter and cell_is_call)]
         allowed = [*request.callable_functions, *[_CELL_FUNCTION] * (request.may_run_code and cell_is_call)]
         system = guidance.system_text(request, explain_cells=not cell_is_call)
-        turns = request.turns if cell_is_call else guidance.spell_out(request.turns, only_cells=True)
+        turns = turns if cell_is_call else guidance.cells_as_text(turns)
         return replace(
             self._plan(request, system, turns, shown),
             syntax=self._syntax(request, allowed),
@@ -52,23 +64,16 @@ class ChatFormat:
             may_open_cell=request.may_run_code and not cell_is_call,
         )
 
-    def _guided_plans(self, request: Request) -> list[Plan]:
-        """A model shown only functions will not chat, so a reply that makes no call gets a prompt without them."""
-        plans, required = [], request.choice == "required"
-        if functions := request.callable_functions:
-            plan = self._plan(request, guidance.calling_system_text(request), guidance.calling_turns(request.turns))
-            only_way = required and not request.may_run_code
-            threshold = None if only_way else guidance.call_threshold(request.turns)
-            plans.append(replace(plan, syntax=self._syntax(request, functions), may_answer=False, threshold=threshold))
-            if only_way:
-                return plans
-        system = guidance.system_text(request, explain_cells=True)
-        plan = self._plan(request, system, guidance.spell_out(request.turns, only_cells=False))
-        if request.may_run_code:
-            threshold = None if required else guidance.cell_threshold(request.turns)
-            in_text = not guidance.has_cell_result(request.turns)
-            plan = replace(plan, may_answer=not required, may_open_cell=in_text, threshold=threshold)
-        return [*plans, plan]
+    def _guided_plan(self, request: Request, turns: Sequence[Turn]) -> Plan:
+        plan = self._plan(request, guidance.system_text(request, explain_cells=True), guidance.results_as_text(turns))
+        last = turns[-1].results[-1] if turns and turns[-1].results else None
+        if not request.may_run_code:
+            return plan
+        if request.choice == "required" or (last and last.failed):
+            return replace(plan, may_answer=False)
+        # After a cell that worked, a code block in the middle of the answer only shows what was run.
+        has_run = last is not None and last.call.name == CODE
+        return replace(plan, may_open_cell=not has_run, threshold=_ANOTHER_CELL_ODDS if has_run else _CELL_ODDS)
 
     def _syntax(self, request: Request, functions: Sequence[Function]) -> CallSyntax | None:
         return CallSyntax(self.family, self.vocabulary.specials, functions, request.parallel) if functions else None

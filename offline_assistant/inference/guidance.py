@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from offline_assistant.inference.model import CODE, Request, Result, Turn
+from offline_assistant.inference.model import CODE, Function, Request, Result, Turn
 from offline_assistant.inference.signatures import signature
 from offline_assistant.inference.writer import CLOSE_CELL, OPEN_CELL
 
@@ -16,14 +16,33 @@ If no function fits, or a required parameter is missing, say so.
 </tools>
 
 Format: <tool_call>[{{"name": "func_name", "arguments": {{"argument": "value"}}}}]</tool_call>"""
-_CELLS = (
-    "You can run Python. To calculate, or to read or make a file, reply with a ```python block; "
-    "it is run and you get its output. Files are in /mnt/data."
+# It comes first in the prompt, so that every assistant shares its cached state.
+_CELLS = """You can run Python in a notebook. When a request needs calculation, data, a chart or a file, reply with only \
+a short code block, and you will get its output. Otherwise answer in words.
+
+Request: Solve 2y - 5 = 9.
+```python
+from sympy import symbols, solve
+y = symbols('y')
+print(solve(2*y - 5 - 9, y))
+```
+
+Request: How many orders in orders.csv are above 40?
+```python
+df = pd.read_csv('/mnt/data/orders.csv')
+print((df['total'] > 40).sum())
+```"""
+_AFTER_OUTPUT = "Using this output, answer my request in words."
+_AFTER_ERROR = "That failed. Find the mistake, and write the corrected code."
+_AFTER_RESULTS = (
+    "You have just called these functions:\n{results}\n\nUsing what they returned, reply to this message: {message}"
 )
+_WITH_EXCERPTS = "<excerpts>\n{excerpts}\n</excerpts>\n\nUse the excerpts if they help, and be brief.\n{message}"
+_ASK_FOR = "(You can do this, but first you need: {names}. Ask me for that in one short question.)"
 
 
 def system_text(request: Request, *, explain_cells: bool) -> str:
-    parts = [request.system, _CELLS * (request.interpreter and explain_cells)]
+    parts = [_CELLS * (request.interpreter and explain_cells), request.system, request.files]
     if request.answer_schema is not None:
         shape = json.dumps(request.answer_schema, ensure_ascii=False)
         parts.append(
@@ -32,49 +51,49 @@ def system_text(request: Request, *, explain_cells: bool) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def calling_system_text(request: Request) -> str:
-    functions = "\n\n".join(map(signature, request.functions))
-    return "\n\n".join(filter(None, [request.system, _CALLING.format(functions=functions)]))
+def calling_system_text(instructions: str, functions: Sequence[Function]) -> str:
+    return "\n\n".join(filter(None, [instructions, _CALLING.format(functions="\n\n".join(map(signature, functions)))]))
 
 
-def call_threshold(turns: Sequence[Turn]) -> float:
-    return 0.0
+def asking_for(names: Sequence[str]) -> Turn:
+    return Turn("user", _ASK_FOR.format(names=", ".join(name.replace("_", " ") for name in names)))
 
 
-def cell_threshold(turns: Sequence[Turn]) -> float:
-    return 0.0
+def with_context(turn: Turn) -> Turn:
+    """A message after its files and excerpts, where a small model heeds them best."""
+    text = _WITH_EXCERPTS.format(excerpts=turn.excerpts, message=turn.text) if turn.excerpts else turn.text
+    return Turn(turn.role, f"{turn.files}\n\n{text}" if turn.files else text, turn.results)
 
 
-def has_cell_result(turns: Sequence[Turn]) -> bool:
-    return bool(turns) and any(result.call.name == CODE for result in turns[-1].results)
-
-
-def calling_turns(turns: Sequence[Turn]) -> list[Turn]:
-    spelled = []
-    for turn in turns:
-        if turn.results and turn.results[0].call.name != CODE:
-            calls = ", ".join(f'{{"name": "{r.call.name}", "arguments": {r.call.arguments}}}' for r in turn.results)
-            spelled += [Turn("assistant", f"<tool_call>[{calls}]</tool_call>"), Turn("user", _outputs(turn.results))]
-        else:
-            spelled += spell_out([turn], only_cells=True)
-    return spelled
-
-
-def spell_out(turns: Sequence[Turn], *, only_cells: bool) -> list[Turn]:
-    """The turns with their cells, and unless `only_cells` their other calls too, as plain messages."""
+def cells_as_text(turns: Sequence[Turn]) -> list[Turn]:
     spelled = []
     for turn in turns:
         if turn.results and turn.results[0].call.name == CODE:
             for result in turn.results:
-                cell = f"{OPEN_CELL}{result.call.arguments}{CLOSE_CELL}"
-                spelled.append(Turn("assistant", f"{turn.text}\n\n{cell}".lstrip()))
-                spelled.append(Turn("user", f"Output:\n{result.output}"))
-        elif turn.results and not only_cells:
-            spelled += [Turn("assistant", turn.text)] * bool(turn.text) + [Turn("user", _outputs(turn.results))]
+                spelled.append(
+                    Turn("assistant", f"{turn.text}\n\n{OPEN_CELL}{result.call.arguments}{CLOSE_CELL}".lstrip())
+                )
+                spelled.append(
+                    Turn("user", f"Output:\n{result.output}\n\n{_AFTER_ERROR if result.failed else _AFTER_OUTPUT}")
+                )
         else:
             spelled.append(turn)
     return spelled
 
 
-def _outputs(results: Sequence[Result]) -> str:
-    return "\n".join(f"{r.call.name}({r.call.arguments}) returned: {r.output}" for r in results)
+def results_as_text(turns: Sequence[Turn]) -> list[Turn]:
+    """Outputs go ahead of the message that they serve. After it, a small model ignores them and says that it cannot help."""
+    spelled: list[Turn] = []
+    message, results = "", list[Result]()
+    for turn in cells_as_text(turns):
+        if not turn.results:
+            spelled.append(turn)
+            message, results = turn.text, []
+            continue
+        if not spelled or spelled[-1].role != "user":
+            spelled.append(Turn("user"))
+            message = next((earlier.text for earlier in reversed(spelled[:-1]) if earlier.role == "user"), GO_ON)
+        results += turn.results
+        lines = "\n".join(f"{r.call.name}({r.call.arguments}) returned: {r.output}" for r in results)
+        spelled[-1] = Turn("user", _AFTER_RESULTS.format(results=lines, message=message))
+    return spelled

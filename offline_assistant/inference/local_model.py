@@ -9,7 +9,9 @@ from queue import SimpleQueue
 import psutil
 
 from offline_assistant.errors import ProductError, PromptTooLong
+from offline_assistant.inference import guidance
 from offline_assistant.inference.call_syntax import InvalidCall
+from offline_assistant.inference.calling import CallJudge
 from offline_assistant.inference.chat_format import ChatFormat
 from offline_assistant.inference.decoder import Context, Decoder, Job
 from offline_assistant.inference.llama_context import LlamaContext, LlamaWeights
@@ -20,6 +22,8 @@ from offline_assistant.inference.writer import Plan, Writer
 # Ends a model that loops, when the request sets no limit of its own.
 DEFAULT_MAX_TOKENS = 4096
 _CALL_ATTEMPTS = 3
+# Yields what is written; returns the end, and the log-odds of a call or cell where the plan asked for them.
+_Pass = Generator[Piece, None, tuple[Done, float | None]]
 
 
 class LocalModel:
@@ -47,14 +51,25 @@ class LocalModel:
         return len(vocabulary.tokenize(vocabulary.escape(text)))
 
     def count_prompt(self, request: Request) -> int:
-        return max(len(plan.prompt) for plan in self._format.plans(request))
+        judge = self._judge(request)
+        calling = len(self._format.calling_plan(request, judge).prompt) if judge else 0
+        return max(calling, len(self._format.answering_plan(request).prompt))
 
     def reply(self, request: Request, cancel: threading.Event) -> Iterator[Piece]:
         done = Done()
-        for plan in self._format.plans(request):
-            done = yield from self._write_validly(request, plan, cancel, done)
-            if done.calls or done.cut_short:
-                break
+        if judge := self._judge(request):
+            done, odds = yield from self._write_validly(
+                request, self._format.calling_plan(request, judge), cancel, done
+            )
+            verdict = judge.judge(done.calls, odds)
+            if verdict.calls or done.cut_short:
+                yield replace(done, calls=verdict.calls)
+                return
+            # The call that was turned down is no part of the reply, nor of its budget.
+            done = replace(done, completion_tokens=0)
+            if verdict.missing:
+                request = replace(request, turns=[*request.turns, guidance.asking_for(verdict.missing)])
+        done, _ = yield from self._write_validly(request, self._format.answering_plan(request), cancel, done)
         yield done
 
     def forget(self, owner: str | None) -> None:
@@ -64,9 +79,11 @@ class LocalModel:
         self._decoder.close()
         self._weights.close()
 
-    def _write_validly(
-        self, request: Request, plan: Plan, cancel: threading.Event, before: Done
-    ) -> Generator[Piece, None, Done]:
+    def _judge(self, request: Request) -> CallJudge | None:
+        judge = CallJudge(request) if self._format.family.guided and request.callable_functions else None
+        return judge if judge and judge.functions else None
+
+    def _write_validly(self, request: Request, plan: Plan, cancel: threading.Event, before: Done) -> _Pass:
         """Where the grammar covers a schema only in part, a call can be invalid; then draw another."""
         for attempt in range(_CALL_ATTEMPTS):
             try:
@@ -77,9 +94,7 @@ class LocalModel:
                 request = replace(request, sampling=Sampling(temperature=1.0, seed=attempt))
         raise ProductError(str(invalid))
 
-    def _write(
-        self, request: Request, plan: Plan, cancel: threading.Event, before: Done
-    ) -> Generator[Piece, None, Done]:
+    def _write(self, request: Request, plan: Plan, cancel: threading.Event, before: Done) -> _Pass:
         room = self.context_size - len(plan.prompt)
         if room < 1:
             raise PromptTooLong(len(plan.prompt), self.context_size - 1)
@@ -100,7 +115,7 @@ class LocalModel:
                 yield piece
         finally:
             abandoned.set()
-        return Done(
+        done = Done(
             calls=tuple(map(self._format.as_requested, writer.calls)),
             cut_short=writer.cut_short,
             prompt_tokens=before.prompt_tokens + len(plan.prompt),
@@ -108,6 +123,7 @@ class LocalModel:
             completion_tokens=before.completion_tokens + writer.written,
             thinking_tokens=before.thinking_tokens + writer.thought,
         )
+        return done, writer.odds
 
     def _text_sampling(self, request: Request) -> Sampling:
         asked, default = request.sampling, self._sampling

@@ -27,6 +27,7 @@ class Call:
 class Result:
     call: Call
     output: str
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Turn:
     role: Literal["user", "assistant"]
     text: str = ""
     results: tuple[Result, ...] = ()
+    excerpts: str = ""  # What a search found for a user's message.
+    files: str = ""  # The files that a user's message brought for the interpreter.
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Sampling:
 @dataclass(frozen=True)
 class Request:
     system: str = ""
+    files: str = ""  # The interpreter's files that no turn describes.
     turns: Sequence[Turn] = ()
     functions: Sequence[Function] = ()
     interpreter: bool = False

@@ -18,6 +18,7 @@ from offline_assistant.inference.text_stream import TextStream
 from offline_assistant.inference.vocabulary import Vocabulary
 
 OPEN_CELL, CLOSE_CELL = "```python\n", "\n```"
+_LOOP_TOKENS = 512
 Steps = Generator[list[int], Logits, None]
 
 
@@ -56,6 +57,7 @@ class Writer:
             replace(request.sampling, frequency_penalty=0, presence_penalty=0), vocabulary.size
         )
         self._logits: Logits
+        self._tokens: list[int] = []
         self.written = self.thought = 0
         self.calls: tuple[Call, ...] = ()
         self.cut_short = False
@@ -205,13 +207,22 @@ class Writer:
 
     def _append(self, tokens: list[int]) -> Steps:
         self.written = min(self.written + len(tokens), self._max_tokens)
-        if self.written == self._max_tokens:
+        self._tokens += tokens
+        if self.written == self._max_tokens or (self._request.max_tokens is None and _is_looping(self._tokens)):
             raise _OutOfTokens
         self._logits = yield tokens
 
     def _show(self, kind: type[Text | Code], text: str) -> None:
         if text:
             self._emit(kind(text))
+
+
+def _is_looping(tokens: list[int]) -> bool:
+    """Whether the last `_LOOP_TOKENS` are nothing but one passage, three or more times over."""
+    if len(tokens) < _LOOP_TOKENS or len(tokens) % 16:
+        return False
+    tail = tokens[-_LOOP_TOKENS:]
+    return any(tail[period:] == tail[:-period] for period in range(1, _LOOP_TOKENS // 3 + 1))
 
 
 def _log_odds(logits: Logits, token: int) -> float:

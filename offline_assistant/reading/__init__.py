@@ -1,1 +1,1 @@
-"""Reads users' files, in a worker process under limits. Retrieval and the interpreter both build on it."""
+"""Reads users' files and text: formats, tables, sentences and keywords. Parsers run in a worker process."""

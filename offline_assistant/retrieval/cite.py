@@ -6,7 +6,7 @@ from functools import cached_property
 
 from offline_assistant.reading.sentences import is_mostly_wide, sentence_spans
 from offline_assistant.retrieval.embedder import Embedder, Vectors
-from offline_assistant.retrieval.terms import fold, terms
+from offline_assistant.reading.terms import fold, terms
 from offline_assistant.store.records import Passage
 
 # The share of what a sentence adds to the question that its quote must hold.

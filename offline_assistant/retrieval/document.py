@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from offline_assistant.reading.blocks import CELL_SEPARATOR
 from offline_assistant.retrieval.embedder import Embedder
 from offline_assistant.retrieval.extract import save_arrays
-from offline_assistant.retrieval.terms import fold
+from offline_assistant.reading.terms import fold
 
 # In longer tables only the first rows get vectors: their rows differ in names and figures, which keywords find.
 _MAX_EMBEDDED_ROWS = 200

@@ -13,7 +13,7 @@ from offline_assistant.retrieval.embedder import Vectors
 from offline_assistant.retrieval.filters import matches
 from offline_assistant.retrieval.segment import Rows, Segment
 from offline_assistant.retrieval.shelf import Shelf
-from offline_assistant.retrieval.terms import term_id, terms
+from offline_assistant.reading.terms import term_id, terms
 from offline_assistant.store.records import StoreFile
 
 _K1, _B = 0.9, 0.4

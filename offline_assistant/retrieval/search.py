@@ -11,7 +11,7 @@ from offline_assistant.retrieval.embedder import Embedder, Vectors
 from offline_assistant.retrieval.indexer import BULK_CHUNKS
 from offline_assistant.retrieval.passages import gather, spread, to_passage
 from offline_assistant.retrieval.ranking import Hit, Ranking, Scope
-from offline_assistant.retrieval.terms import fold, terms
+from offline_assistant.reading.terms import fold, terms
 from offline_assistant.store.records import Passage
 
 _QUERY_CHARACTERS = 2000

@@ -87,10 +87,11 @@ class PromptBuilder:
             self._run.instructions,
             *transcript.system_messages(items),
             _USING_EXCERPTS if self._run.search_tool else None,
-            transcript.describe_files(notes) if notes else None,
         ]
         turns = transcript.to_turns(items, self._file_notes, self._shorten)
-        return replace(base, system="\n\n".join(filter(None, system)), turns=turns)
+        return replace(
+            base, system="\n\n".join(filter(None, system)), files=transcript.describe_files(notes), turns=turns
+        )
 
     def _opening(self, thread: Thread, budget: int) -> list[Item]:
         """The first messages often set the task, so they stay in view if they are short."""

@@ -43,15 +43,14 @@ def to_turns(
     for item in items:
         if isinstance(item, Message) and item.role in ("user", "assistant"):
             notes = [note for file in item.attachments if (note := (file_notes or {}).get(file.file_id))]
-            text = f"{describe_files(notes)}\n\n{item.text}" if notes else item.text
-            turns.append(Turn("user" if item.role == "user" else "assistant", text))
+            turns.append(Turn("user" if item.role == "user" else "assistant", item.text, files=describe_files(notes)))
         elif isinstance(item, SearchCall) and not item.query and not item.passages:
             continue
         elif isinstance(item, SearchCall) and not item.by_model and turns and turns[-1].role == "user":
-            turns[-1] = Turn("user", _with_excerpts(turns[-1].text, item))
+            turns[-1] = replace(turns[-1], excerpts=_excerpts(item))
         elif isinstance(item, FunctionCall | CodeCall | SearchCall):
             call, output = _call_and_output(item, outputs.get(id(item), _NO_OUTPUT))
-            result = Result(call, shorten_output(output))
+            result = Result(call, shorten_output(output), failed=isinstance(item, CodeCall) and item.failed)
             if isinstance(item, FunctionCall) and isinstance(previous, FunctionCall):
                 turns[-1] = replace(turns[-1], results=(*turns[-1].results, result))
             else:
@@ -61,7 +60,7 @@ def to_turns(
 
 
 def describe_files(notes: Sequence[str]) -> str:
-    return "\n".join(["Files:", *notes])
+    return "\n".join(["Files:", *notes]) if notes else ""
 
 
 def _outputs(items: Sequence[Item]) -> dict[int, str]:
@@ -86,10 +85,6 @@ def _call_and_output(item: FunctionCall | CodeCall | SearchCall, function_output
     if item.status != "completed":
         lines.append(_NO_OUTPUT)
     return Call(CODE, item.code), "\n".join(lines) or _AFTER_SILENCE
-
-
-def _with_excerpts(message: str, search: SearchCall) -> str:
-    return f"{_excerpts(search)}\n\n{message}"
 
 
 def _excerpts(search: SearchCall) -> str:

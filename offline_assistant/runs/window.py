@@ -63,16 +63,21 @@ def squeeze(model: Model, request: Request, budget: int) -> Request:
     def short(text: str) -> str:
         return shorten(model, text, limit)
 
+    def short_result(result: Result) -> Result:
+        return replace(result, call=Call(result.call.name, short(result.call.arguments)), output=short(result.output))
+
     while True:
         shortened = [
             Turn(
                 turn.role,
                 short(turn.text),
-                tuple(Result(Call(r.call.name, short(r.call.arguments)), short(r.output)) for r in turn.results),
+                tuple(map(short_result, turn.results)),
+                short(turn.excerpts),
+                short(turn.files),
             )
             for turn in turns
         ]
-        fitted = replace(request, turns=shortened)
+        fitted = replace(request, turns=shortened, files=short(request.files))
         if (tokens := model.count_prompt(fitted)) <= budget:
             return fitted
         if limit > _LEAST_TEXT_TOKENS:
