@@ -22,6 +22,7 @@ from offline_assistant.store.records import FunctionCall, Json, Usage, new_id
 
 router = new_router("/chat/completions")
 _DISCONNECT_CHECK_SECONDS = 0.5
+_CLIENT_LEFT = 499
 
 
 class _Completion:
@@ -38,18 +39,20 @@ class _Completion:
         self.cancel = threading.Event()
         threading.Thread(target=self._generate, args=(engine, request), name="completion", daemon=True).start()
 
-    async def whole(self, http: HttpRequest) -> Json:
+    async def whole(self, http: HttpRequest) -> Response:
         choices = []
         for index in range(self._body.n):
             text = ""
             while not isinstance(piece := await self._next(_DISCONNECT_CHECK_SECONDS), Done):
                 text += piece.text if piece else ""
                 if await http.is_disconnected():
-                    return {}
+                    return Response(status_code=_CLIENT_LEFT)
             calls, reason = self._ending(piece)
             message = {"role": "assistant", "content": text or (None if calls else ""), "refusal": None, **calls}
             choices.append({"index": index, "message": message, "finish_reason": reason, "logprobs": None})
-        return self._head | {"object": "chat.completion", "choices": choices, "usage": self._shown_usage()}
+        return JSONResponse(
+            self._head | {"object": "chat.completion", "choices": choices, "usage": self._shown_usage()}
+        )
 
     async def frames(self) -> AsyncIterator[str]:
         try:
@@ -128,6 +131,6 @@ async def create_completion(body: ChatRequest, http: HttpRequest, engine: UsesEn
     if body.stream:
         return EventStream(completion.frames(), completion.cancel.set)
     try:
-        return JSONResponse(await completion.whole(http))
+        return await completion.whole(http)
     finally:
         completion.cancel.set()

@@ -34,7 +34,7 @@ class ResourcesIn(Body):
         """A tool that is named gets just what is given; the other keeps what it has. Call in a transaction."""
         if not self.code_interpreter and not self.file_search:
             return old
-        new = Resources(code_file_ids=_code_file_ids(old), store_ids=old.store_ids)
+        new = old.model_copy(update={"code_file_ids": _code_file_ids(old), "shared_file_ids": []})
         if self.code_interpreter:
             new.code_file_ids = list(dict.fromkeys(self.code_interpreter.file_ids))
         if self.file_search:
@@ -49,9 +49,10 @@ class ResourcesIn(Body):
 
 
 def render_resources(resources: Resources) -> Json:
+    listed = [store_id for store_id in resources.store_ids if store_id not in resources.unlisted_store_ids]
     return {
         "code_interpreter": {"file_ids": _code_file_ids(resources)},
-        "file_search": {"vector_store_ids": resources.store_ids},
+        "file_search": {"vector_store_ids": listed or resources.store_ids},
     }
 
 

@@ -116,7 +116,7 @@ def search_store(store_id: str, body: _SearchIn, engine: UsesEngine) -> Json:
     with engine.library.searching(store_ids, body.filters.model_dump() if body.filters else None) as search:
         passages = search.best(queries, body.max_num_results)
     data = [
-        passage.model_dump(include={"file_id", "filename", "score", "attributes", "page"})
+        passage.model_dump(include={"file_id", "filename", "score", "attributes"})
         | {"content": [{"type": "text", "text": as_read(passage)}]}
         for passage in passages
         if passage.score >= body.ranking_options.score_threshold

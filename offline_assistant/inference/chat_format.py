@@ -21,6 +21,7 @@ _CELL_FUNCTION = Function(
     "Run Python in a Jupyter notebook and get its output. Variables last between cells. Files are in /mnt/data.",
     {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]},
 )
+_NO_REPLY = "…"  # Some templates refuse an empty one.
 # The log-odds of opening a cell above which a guided model is made to: it would rather talk first, or guess.
 _CELL_ODDS, _ANOTHER_CELL_ODDS = -4.0, 2.0
 
@@ -102,9 +103,9 @@ class ChatFormat:
             if messages and messages[-1]["role"] == turn.role:
                 text = "\n\n".join(filter(None, (messages.pop()["content"], text)))
             elif messages and messages[-1]["role"] == "tool" and turn.role == "user":
-                messages.append({"role": "assistant", "content": ""})
+                messages.append({"role": "assistant", "content": _NO_REPLY})
             if not turn.results:
-                messages.append({"role": turn.role, "content": text})
+                messages.append({"role": turn.role, "content": text or _NO_REPLY * (turn.role == "assistant")})
             for group in [turn.results] if self.family.separator else [(result,) for result in turn.results]:
                 if group:
                     ids = [f"call{len(messages) + place:05}"[-9:] for place in range(len(group))]

@@ -54,6 +54,10 @@ class Vocabulary:
             tokens += buffer[:count]
         return tokens
 
+    def continuation(self, markup: str) -> list[int]:
+        """As `tokenize`, without the space that some vocabularies put at the start of a text."""
+        return self.for_grammars.tokenize_str(markup, parse_special=True)
+
     def piece(self, token: int) -> bytes:
         buffer = ctypes.create_string_buffer(1024)
         length = llama_cpp.llama_token_to_piece(self._vocab, token, buffer, len(buffer), 0, True)

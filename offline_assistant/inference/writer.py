@@ -77,15 +77,16 @@ class Writer:
         plan, syntax = self._plan, self._plan.syntax
         must_call = not plan.may_answer
         if plan.threshold is not None:
-            opener = self._vocabulary.tokenize(syntax.family.opener if syntax else OPEN_CELL)[0]
-            self.odds = _log_odds(self._logits, opener)
+            opener = syntax.family.opener if syntax else OPEN_CELL
+            firsts = {self._vocabulary.tokenize(opener)[0], self._vocabulary.continuation(opener)[0]}
+            self.odds = max(_log_odds(self._logits, token) for token in firsts)
             must_call = self.odds > plan.threshold
             if not must_call and not plan.may_answer:
                 return
         if must_call and syntax:
             yield from self._write_calls(syntax)
         elif must_call:
-            yield from self._append(self._vocabulary.tokenize(OPEN_CELL))
+            yield from self._append(self._vocabulary.continuation(OPEN_CELL))
             yield from self._write_cell("")
         elif self._request.answer_schema is not None:
             yield from self._write_json()
@@ -101,7 +102,7 @@ class Writer:
             yield from self._append([token])
             if thought.marker:
                 break
-        yield from self._append(self._vocabulary.tokenize("\n\n" if thought.marker else f"\n{END_THINK}\n\n"))
+        yield from self._append(self._vocabulary.continuation("\n\n" if thought.marker else f"\n{END_THINK}\n\n"))
 
     def _write_text(self) -> Steps:
         vocabulary, syntax = self._vocabulary, self._plan.syntax
@@ -149,11 +150,10 @@ class Writer:
 
     def _write_calls(self, syntax: CallSyntax, begun: str = "") -> Steps:
         matcher = self._matcher(f"start: calls\n{syntax.grammar()}")
-        grammar_vocabulary = self._vocabulary.for_grammars
-        tokens = grammar_vocabulary.tokenize_str(begun, parse_special=True)
+        tokens = self._vocabulary.continuation(begun)
         if matcher.validate_tokens(tokens) < len(tokens):  # The opener's last token ran on into something else.
             begun = syntax.family.opener
-            tokens = grammar_vocabulary.tokenize_str(begun, parse_special=True)
+            tokens = self._vocabulary.continuation(begun)
         matcher.consume_tokens(tokens)
         written = bytearray(begun.encode())
         yield from self._follow(matcher, self._exact_sampler, written.extend)

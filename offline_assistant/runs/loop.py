@@ -58,7 +58,9 @@ class RunLoop:
         run, choice = self._journal.run, self._journal.run.tool_choice
         if self._search and choice.mode != "none" and not self._store.items.find(run_id=run.id):
             scale = 3 if self._model.picks_tools_well else 1
-            self._search.search_for_message(self._model.context_size, scale, forced=_forces_search(run))
+            self._search.search_for_message(
+                self._model.context_size, scale, self._files(run).values(), forced=_forces_search(run)
+            )
         outcome = None
         while outcome is None:
             if self._cancel.is_set():

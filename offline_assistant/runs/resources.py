@@ -58,7 +58,9 @@ class Attachments:
             elif unwanted:
                 continue
             kept_stores.append(store_id)
-        assistant.resources = Resources(store_ids=kept_stores, shared_file_ids=_union(file_ids))
+        assistant.resources = old.model_copy(
+            update={"store_ids": kept_stores, "code_file_ids": [], "shared_file_ids": _union(file_ids)}
+        )
         self.check(assistant.resources)
 
     def usable_stores(self, store_ids: Iterable[str]) -> list[str]:
@@ -101,6 +103,7 @@ class Attachments:
             own = next((s for s in self._store.vector_stores.all(owner_id=owner.id) if s.id in store_ids), None)
             if own is None:
                 own = self.new_store(owner_id=owner.id)
+                owner.resources.unlisted_store_ids += [own.id] * bool(store_ids)
                 store_ids.append(own.id)
             for file_id in missing:
                 self._library.add(own.id, self._store.files.get(file_id))

@@ -1,7 +1,7 @@
 """Runs the two built-in tools for one run, and records what they did."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from offline_assistant.interpreter.interpreter import Interpreter
 from offline_assistant.retrieval.library import Library
@@ -31,8 +31,11 @@ class SearchTooling:
             self.store_ids = attachments.usable_stores(run.resources.store_ids + thread.resources.store_ids)
         self._recent, _ = window.recent_items(store, thread, 0, _RECENT_TOKENS, last_messages=8)
 
-    def search_for_message(self, context_size: int, scale: float, *, forced: bool) -> None:
-        """Before the model's first turn, so that none is spent on restating the question."""
+    def search_for_message(self, context_size: int, scale: float, computed: Collection[str], *, forced: bool) -> None:
+        """Before the model's first turn, so that none is spent on restating the question.
+
+        `computed` are the ids of the files that the interpreter has.
+        """
         asked = user_messages(self._recent)
         if not forced and not (asked and self.store_ids and asked[-1] is self._recent[-1]):
             return
@@ -42,8 +45,11 @@ class SearchTooling:
             found = search.for_message(message, earlier, attached, self._count, context_size / 3, scale)
             if forced and not found:
                 found = search.best([message], min(self._count, 3))
+        if found and found[0].is_table and found[0].file_id in computed and not forced:
+            found = None  # A few rows would tempt the model to guess what it can compute from all of them.
         note = self._failures(self._recent)
-        if found is not None or note:
+        # Where another tool may hold the answer, a search that found nothing is not worth telling of.
+        if found or note or forced or (found is not None and len(self._journal.run.tools) == 1):
             self._record(SearchCall(query=message, note=note), found or [])
 
     def search_for_model(self, query: str, usage: Usage) -> None:

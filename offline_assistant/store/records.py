@@ -120,6 +120,7 @@ class Resources(BaseModel):
     code_file_ids: list[str] = []
     store_ids: list[str] = []
     shared_file_ids: list[str] = []  # For whichever tools are on, as v1's `file_ids` are.
+    unlisted_store_ids: list[str] = []  # Those of `store_ids` made for attachments beside a store of the client's.
 
 
 class Behaviour(BaseModel):
