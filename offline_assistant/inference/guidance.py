@@ -17,32 +17,68 @@ If no function fits, or a required parameter is missing, say so.
 
 Format: <tool_call>[{{"name": "func_name", "arguments": {{"argument": "value"}}}}]</tool_call>"""
 # It comes first in the prompt, so that every assistant shares its cached state.
-_CELLS = """You can run Python in a notebook. When a request needs calculation, data, a chart or a file, reply with only \
-a short code block, and you will get its output. Otherwise answer in words.
-
-Request: Solve 2y - 5 = 9.
+_CELLS = """You can run Python in a notebook. When a request needs calculation, data, a chart or a file, reply with \
+only a short code block, and you will get its output. Otherwise answer in words."""
+_CALCULATION_EXAMPLES = """Request: Solve 2y - 5 = 9.
 ```python
 from sympy import symbols, solve
 y = symbols('y')
 print(solve(2*y - 5 - 9, y))
 ```
 
-Request: How many orders in orders.csv are above 40?
+Request: A crate holds 12 jars. Mia buys 3 crates and gives away a quarter of the jars. How many does she keep?
 ```python
-df = pd.read_csv('/mnt/data/orders.csv')
-print((df['total'] > 40).sum())
+bought = 3 * 12
+given = bought / 4
+print(bought - given)
+```"""
+_TABLE_EXAMPLES = """Tables are already loaded and clean, so compute the answer directly. Examples on another table:
+
+Request: How many paid orders are above 40?
+```python
+len(df[(df['state'] == 'paid') & (df['total'] > 40)])
+```
+
+Request: Which shop sold the most units?
+```python
+df.groupby('shop')['units'].sum().idxmax()
+```
+
+Request: What is the mean total of orders placed in March 2021?
+```python
+df[(df['placed'].dt.year == 2021) & (df['placed'].dt.month == 3)]['total'].mean()
+```
+
+Request: How many orders lack a note?
+```python
+df['note'].isna().sum()
+```
+
+Request: Save the shop and total columns as short.csv.
+```python
+df[['shop', 'total']].to_csv('/mnt/data/short.csv', index=False)
 ```"""
 _AFTER_OUTPUT = "Using this output, answer my request in words."
 _AFTER_ERROR = "That failed. Find the mistake, and write the corrected code."
 _AFTER_RESULTS = (
     "You have just called these functions:\n{results}\n\nUsing what they returned, reply to this message: {message}"
 )
-_WITH_EXCERPTS = "<excerpts>\n{excerpts}\n</excerpts>\n\nUse the excerpts if they help, and be brief.\n{message}"
+# A small model takes whatever way out it is offered, so it is offered one only when the excerpts look unrelated.
+_WITH_EXCERPTS = {
+    "likely": "{excerpts}\n\nQuestion: {message}\nAnswer concisely, using only the text above.",
+    "doubtful": "{excerpts}\n\nAnswer briefly from the text above, or say that it does not hold the answer.\n"
+    "Question: {message}",
+    "none": "{message}\n\n(My files have nothing on this. "
+    'Unless we spoke of it earlier, just say "The files do not say.")',
+}
 _ASK_FOR = "(You can do this, but first you need: {names}. Ask me for that in one short question.)"
 
 
 def system_text(request: Request, *, explain_cells: bool) -> str:
-    parts = [_CELLS * (request.interpreter and explain_cells), request.system, request.files]
+    parts = [request.system, request.files]
+    if request.interpreter and explain_cells:
+        has_table = any("pd.read_" in files for files in (request.files, *(turn.files for turn in request.turns)))
+        parts[:0] = [_CELLS, _TABLE_EXAMPLES if has_table else _CALCULATION_EXAMPLES]
     if request.answer_schema is not None:
         shape = json.dumps(request.answer_schema, ensure_ascii=False)
         parts.append(
@@ -61,7 +97,8 @@ def asking_for(names: Sequence[str]) -> Turn:
 
 def with_context(turn: Turn) -> Turn:
     """A message after its files and excerpts, where a small model heeds them best."""
-    text = _WITH_EXCERPTS.format(excerpts=turn.excerpts, message=turn.text) if turn.excerpts else turn.text
+    form = _WITH_EXCERPTS[turn.relevance]
+    text = form.format(excerpts=turn.excerpts, message=turn.text) if turn.excerpts else turn.text
     return Turn(turn.role, f"{turn.files}\n\n{text}" if turn.files else text, turn.results)
 
 
@@ -82,7 +119,7 @@ def cells_as_text(turns: Sequence[Turn]) -> list[Turn]:
 
 
 def results_as_text(turns: Sequence[Turn]) -> list[Turn]:
-    """Outputs go ahead of the message that they serve. After it, a small model ignores them and says that it cannot help."""
+    """Outputs go ahead of the message that they serve; after it, a small model ignores them."""
     spelled: list[Turn] = []
     message, results = "", list[Result]()
     for turn in cells_as_text(turns):

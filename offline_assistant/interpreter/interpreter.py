@@ -1,5 +1,6 @@
 """The code interpreter: one kernel to a session, given that session's files."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,13 +8,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from offline_assistant.errors import Cancelled
 from offline_assistant.interpreter.outputs import Outputs
 from offline_assistant.interpreter.pool import KernelPool
-from offline_assistant.interpreter.preview import PREVIEWED
+from offline_assistant.interpreter.preview import NO_PREVIEW, PREVIEWED
 from offline_assistant.interpreter.sandbox import DATA_PATH, Limits, Sandbox
 from offline_assistant.interpreter.workdir import Stamp
 from offline_assistant.reading.errors import Unreadable
@@ -28,6 +30,7 @@ IDLE_SECONDS = 3600
 MAX_IDLE_KERNELS = 8
 MAX_FILES_PER_CELL = 200
 _PREVIEW_SECONDS = 30
+_DESCRIBED_FILES = 20
 _PURPOSE = "assistants_output"
 
 
@@ -52,6 +55,10 @@ class _Session:
             kernel.close()
 
 
+def _newest(files: Mapping[str, str]) -> list[tuple[str, str]]:
+    return list(files.items())[-_DESCRIBED_FILES:]
+
+
 class Interpreter:
     def __init__(
         self,
@@ -72,10 +79,16 @@ class Interpreter:
         if not self._sessions.get(session_id or "", _Session()).kernel:
             self.pool.warm()
 
-    def describe(self, name: str, file_id: str) -> str:
-        """What the model is told of a file before it writes code."""
-        text = self._preview(name, file_id)["text"]
-        return text if text.startswith("pd.") else f"{DATA_PATH}/{name} {text}".strip()
+    def describe(self, files: Mapping[str, str]) -> dict[str, str]:
+        """By file id, what the model is told of the newest files before it writes code."""
+        notes = {}
+        for name, file_id in _newest(files):
+            notes[file_id] = f"{DATA_PATH}/{name} {self._preview(name, file_id)['text']}".strip()
+        for file_id, tables in groupby(self._tables(files), lambda table: table[0]):
+            notes[file_id] = "\n".join(
+                f"{variable} = {table['load']} is loaded. {table['text']}" for _, variable, table in tables
+            )
+        return notes
 
     def execute(self, session_id: str, code: str, files: Mapping[str, str], cancel: threading.Event) -> CellResult:
         """Run one cell, with `files` (path under /mnt/data to file id) in place. Its variables stay for the next.
@@ -85,6 +98,14 @@ class Interpreter:
         with self._use(session_id) as session:
             kernel = session.kernel = session.kernel or self.pool.take()
             notices = self._give_files(session, kernel, files)
+            # Small models take it for granted that a table is loaded, and copying its path costs them time.
+            kernel.offer(
+                {
+                    name: table["load"]
+                    for _, name, table in self._tables(files)
+                    if re.search(rf"\b{name}\b(?! *=[^=])", code)
+                }
+            )
             before = kernel.workdir.stamps()
             outputs = kernel.run(code, cancel)
             for notice in notices:
@@ -129,6 +150,13 @@ class Interpreter:
             finally:
                 session.used_at = time.monotonic()
 
+    def _tables(self, files: Mapping[str, str]) -> list[tuple[str, str, dict[str, str]]]:
+        """The file id, the variable and the preview of each table: `df`, then `df2` and so on."""
+        found = [
+            (file_id, table) for name, file_id in _newest(files) for table in self._preview(name, file_id)["tables"]
+        ]
+        return [(file_id, f"df{at + 1 if at else ''}", table) for at, (file_id, table) in enumerate(found)]
+
     def _give_files(self, session: _Session, kernel: "Kernel", files: Mapping[str, str]) -> list[str]:
         notices = []
         for name in session.given.keys() - files.keys():
@@ -171,7 +199,7 @@ class Interpreter:
 
     def _read_preview(self, name: str, file_id: str) -> dict[str, Any]:
         if not name.lower().endswith(PREVIEWED):
-            return {"text": "", "options": {}}
+            return NO_PREVIEW
         source, path = str(self._store.blobs.path(file_id)), f"{DATA_PATH}/{name}"
         try:
             return dict(
@@ -180,7 +208,7 @@ class Interpreter:
                 )
             )
         except Unreadable as error:
-            return {"text": f"({error})", "options": {}}
+            return NO_PREVIEW | {"text": f"({error})"}
 
     def _tidy(self) -> None:
         """Close kernels that are long or many idle, and start the next spare while that slows no run."""

@@ -55,6 +55,12 @@ class Kernel:
         ]
         return outputs
 
+    def offer(self, loaders: dict[str, str]) -> None:
+        """Have the next cell start by setting these variables to these expressions, unless cells have set them."""
+        if loaders:
+            real = {name: code.replace(DATA_PATH, self._confined.data_path) for name, code in loaders.items()}
+            self._client.execute(f"__import__({_MODULE!r}).offered.update({real!r})", silent=True)
+
     def set_read_options(self, options: dict[str, object]) -> None:
         paths = {f"{self._confined.data_path}/{name}": value for name, value in options.items()}
         self._client.execute(f"__import__({_MODULE!r}).read_options.update({paths!r})", silent=True)

@@ -9,6 +9,9 @@ from typing import Any
 
 # For each table that needs them, the arguments with which pandas reads it rightly.
 read_options: dict[str, dict[str, Any]] = {}
+# Variables to set before the next cell, and the expression that each was last set from.
+offered: dict[str, str] = {}
+_loaded: dict[str, str] = {}
 
 
 def prepare(shell: Any, memory_bytes: int, disk_bytes: int) -> None:
@@ -25,12 +28,23 @@ def prepare(shell: Any, memory_bytes: int, disk_bytes: int) -> None:
     numpy.set_printoptions(legacy="1.25")  # `3`, not `np.int64(3)`.
     warnings.simplefilter("ignore", FutureWarning)
     _add_cjk_font()
+    shell.events.register("pre_run_cell", lambda _: _load_offered(shell.user_ns, pandas))
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_FSIZE, disk_bytes)
     if sys.platform == "linux":
         _limit(resource.RLIMIT_AS, memory_bytes)
     # The host does not read this pipe once the kernel is up, and a full one would block whoever writes to it.
     os.dup2(os.open(os.devnull, os.O_WRONLY), getattr(sys.stderr, "_original_stdstream_copy", 2))
+
+
+def _load_offered(variables: dict[str, Any], pandas: Any) -> None:
+    while offered:
+        name, expression = offered.popitem()
+        if name not in variables or _loaded.get(name, expression) != expression:
+            try:
+                variables[name], _loaded[name] = eval(expression, {"pd": pandas}), expression
+            except Exception as error:
+                print(f"{name} = {expression} failed: {error}")
 
 
 def _limit(kind: int, value: int) -> None:

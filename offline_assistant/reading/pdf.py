@@ -15,7 +15,7 @@ _FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_PRESERVE_WHITESPACE
 # A page with less text than this, under a large picture, is a scan with at most a stamp or a page number.
 _LEAST_CHARACTERS = 80
 _LEAST_PICTURE_SHARE = 0.02
-_OCR_PIXELS = 1800
+_OCR_PIXELS, _OCR_MARGIN, _INK_CONTRAST = 1800, 40, 60
 
 
 def pdf_blocks(path: Path, suffix: str) -> Iterator[Block]:
@@ -71,7 +71,7 @@ def _needs_ocr(page: Any, text: str) -> bool:
 def _ocr() -> Any:
     from rapidocr import RapidOCR
 
-    return RapidOCR(params={"Global.log_level": "error"})
+    return RapidOCR(params={"Global.log_level": "error", "Det.limit_side_len": 96})
 
 
 def _recognize(page: Any) -> list[Line]:
@@ -80,7 +80,13 @@ def _recognize(page: Any) -> list[Line]:
     scale = min(_OCR_PIXELS / max(page.rect.width, page.rect.height), 4)
     picture = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale), colorspace=pymupdf.csRGB)
     pixels = np.frombuffer(picture.samples, np.uint8).reshape(picture.height, picture.width, 3)
-    found = _ocr()(pixels[:, :, ::-1].copy())
+    # The detector misses small text on a page that is mostly blank, and takes its time over the blank.
+    has_ink = np.abs(pixels[:, :, 1].astype(np.int16) - np.median(pixels[::8, ::8, 1])) > _INK_CONTRAST
+    rows, columns = np.flatnonzero(has_ink.any(axis=1)), np.flatnonzero(has_ink.any(axis=0))
+    if not rows.size:
+        return []
+    y, x = max(0, rows[0] - _OCR_MARGIN), max(0, columns[0] - _OCR_MARGIN)
+    found = _ocr()(pixels[y : rows[-1] + _OCR_MARGIN, x : columns[-1] + _OCR_MARGIN, ::-1].copy())
     lines = []
     for text, corners in zip(found.txts or (), found.boxes if found.txts else (), strict=True):
         (left, top), (right, bottom) = corners.min(axis=0) / scale, corners.max(axis=0) / scale

@@ -24,6 +24,7 @@ class Grid:
     header: list[str]
     rows: list[list[str]]
     header_at: int
+    has_gaps: bool  # Whether rows of empty cells were left out.
 
 
 def find_separator(text: str) -> str:
@@ -53,7 +54,8 @@ def workbook_grids(file: BinaryIO, max_rows: int | None = None) -> Iterator[tupl
 
 def grid_of(raw_rows: Iterable[list[str]]) -> Grid:
     """Rows above the first one that fills most of the table's width are its title."""
-    numbered = [(at, row) for at, row in enumerate(raw_rows) if any(cell.strip() for cell in row)]
+    all_rows = list(raw_rows)
+    numbered = [(at, row) for at, row in enumerate(all_rows) if any(cell.strip() for cell in row)]
     filled = [sum(bool(cell.strip()) for cell in row) for _, row in numbered[:_SAMPLE_ROWS]]
     usual = sorted(filled)[len(filled) * 3 // 4] if filled else 0
     first = next(
@@ -61,12 +63,9 @@ def grid_of(raw_rows: Iterable[list[str]]) -> Grid:
     )
     title = [" ".join(" ".join(row).split()) for _, row in numbered[:first]]
     header_at, header = numbered[first] if numbered else (0, [])
-    return Grid(
-        [line for line in title if not line.startswith("sep=")],
-        header,
-        [row for _, row in numbered[first + 1 :]],
-        header_at,
-    )
+    rows = [row for _, row in numbered[first + 1 :]]
+    has_gaps = sum(map(bool, all_rows[header_at + 1 :])) > len(rows)
+    return Grid([line for line in title if not line.startswith("sep=")], header, rows, header_at, has_gaps)
 
 
 def _heads_index(row: list[str], usual_width: int) -> bool:

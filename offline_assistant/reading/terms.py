@@ -21,6 +21,8 @@ _STOP_WORDS = frozenset(
     the their them then there these they this those to us was we were what when where which who whom whose why will
     with would you your""".split()  # noqa: SIM905
 )
+# Not "one", which is as often a pronoun.
+_NUMBER_WORDS = {word: str(n) for n, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)}  # noqa: SIM905
 _STOP_CHARACTERS = re.compile("什么|什麼|多少|怎么|如何|[的了是吗嗎呢哪谁誰何]")
 _RUNS = re.compile(rf"([{CJK}]+)|(\d+(?:[.,]\d+)*)|[^\W\d_{CJK}]+")
 _CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
@@ -43,7 +45,7 @@ def terms(text: str) -> list[str]:
         elif run[2]:
             found.append(_number(run[2]))
         elif run[0] not in _STOP_WORDS:
-            found.append(_stem(run[0]))
+            found.append(_NUMBER_WORDS.get(run[0]) or _stem(run[0]))
     return found
 
 

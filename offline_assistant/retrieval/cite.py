@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from offline_assistant.reading.sentences import is_mostly_wide, sentence_spans
-from offline_assistant.retrieval.embedder import Embedder, Vectors
 from offline_assistant.reading.terms import fold, terms
+from offline_assistant.retrieval.embedder import Embedder, Vectors
+from offline_assistant.retrieval.passages import STRONG_HIT
 from offline_assistant.store.records import Passage
 
 # The share of what a sentence adds to the question that its quote must hold.
@@ -35,7 +36,8 @@ class Attributor:
     def support(self, sentence: str) -> Support | None:
         """None unless the quote holds every figure, and most of the words, that the sentence adds to the question."""
         said = set(terms(sentence))
-        if not said or not self._sentences or sentence.rstrip().endswith(("?", "？", ":", "：")):
+        is_label = any(said == set(terms(support.passage.heading)) for support in self._sentences)
+        if not said or not self._sentences or is_label or sentence.rstrip().endswith(("?", "？", ":", "：")):
             return None
         added = said - self._asked - (self._labels - {term for support in self._sentences for term in support.terms})
         figures = {term for term in added if term[0].isdigit()}
@@ -52,8 +54,15 @@ class Attributor:
         ):
             best = longer
         if merit(best)[0] >= (_LEAST_COVERED if added else 0.8):
-            return best
+            return best if self._means_the_same(sentence, best) else None
         return self._translated(sentence, figures)
+
+    def _means_the_same(self, sentence: str, support: Support) -> bool:
+        """With nothing better to go on, a small model fills its answer with words from a hit on something else."""
+        if support.passage.score >= STRONG_HIT:
+            return True
+        first, second = self._embedder.embed([fold(sentence), fold(support.quote)])
+        return bool(first @ second >= _LEAST_COSINE)
 
     def _translated(self, sentence: str, figures: set[str]) -> Support | None:
         """An answer in another script shares no words with its source, so compare meanings."""

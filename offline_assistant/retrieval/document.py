@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offline_assistant.reading.blocks import CELL_SEPARATOR
+from offline_assistant.reading.terms import fold
 from offline_assistant.retrieval.embedder import Embedder
 from offline_assistant.retrieval.extract import save_arrays
-from offline_assistant.reading.terms import fold
 
 # In longer tables only the first rows get vectors: their rows differ in names and figures, which keywords find.
 _MAX_EMBEDDED_ROWS = 200
@@ -40,6 +40,7 @@ class Document:
         self.path = path
         self.text: str = arrays["text"].tobytes().decode()
         self.chunks: NDArray[Any] = arrays["chunks"]
+        self.blocks: NDArray[np.int32] = self.chunks["block"]
         self.term_ids: NDArray[np.uint32] = arrays["term_ids"]
         self.term_counts: NDArray[np.uint8] = arrays["term_counts"]
         self.terms_per_chunk: NDArray[np.uint32] = arrays["terms_per_chunk"]
@@ -48,7 +49,7 @@ class Document:
         self._lock = threading.Lock()
         self.vectors: NDArray[np.float16] = np.zeros((len(self.chunks), 0), np.float16)
         self.embedded = np.zeros(len(self.chunks), bool)
-        place_in_block = np.arange(len(self.chunks)) - np.searchsorted(self.chunks["block"], self.chunks["block"])
+        place_in_block = np.arange(len(self.chunks)) - np.searchsorted(self.blocks, self.blocks)
         self.wanted = (self.chunks["table_rows"] <= _MAX_EMBEDDED_ROWS) | (place_in_block < _SAMPLE_ROWS)
         if saved := read_arrays(self._vectors_path):
             self._put(saved["rows"], saved["vectors"])

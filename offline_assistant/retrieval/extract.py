@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from offline_assistant.reading.formats import read_blocks
-from offline_assistant.retrieval.chunking import Chunk, chunk_blocks
 from offline_assistant.reading.terms import term_id, terms
+from offline_assistant.retrieval.chunking import Chunk, chunk_blocks
 
 _CHUNK = np.dtype([(field.name, np.int32) for field in fields(Chunk)])
 

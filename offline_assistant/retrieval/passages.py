@@ -14,6 +14,8 @@ from offline_assistant.store.records import Passage
 _WHOLE_BLOCK_TOKENS = 300
 # Between unrelated texts the embedding model's cosine is about this, so scores are counted from here.
 _COSINE_FLOOR = 0.65
+# A passage with this score shares both meaning and words with the query.
+STRONG_HIT = 0.42
 
 
 @dataclass
@@ -31,15 +33,19 @@ class Extent:
 def gather(hits: Sequence[Hit], max_count: int, max_tokens: float = np.inf) -> list[Extent]:
     """Best first. Neighbouring hits join into one, and the first is kept whatever its size."""
     extents: list[Extent] = []
+    tokens = 0.0
     for hit in hits:
         first, last = (hit.chunk, hit.chunk) if extents else _whole_block(hit.document, hit.chunk)
         new = Extent(hit.document, first, last, hit.score)
         near = [extent for extent in extents if extent.document is hit.document]
         if any(extent.first <= hit.chunk <= extent.last for extent in near):
             continue
-        if extents and sum(extent.tokens for extent in extents) + new.tokens > max_tokens:
+        tokens += new.tokens
+        if extents and tokens > max_tokens:
             break
-        if neighbour := next((extent for extent in near if _adjoins(extent, hit.chunk)), None):
+        # Far down the ranking, a neighbour would only push better hits back.
+        may_join = tokens <= _WHOLE_BLOCK_TOKENS * 0.8 or max_tokens < np.inf
+        if neighbour := next((extent for extent in near if may_join and _adjoins(extent, hit.chunk)), None):
             neighbour.first, neighbour.last = min(neighbour.first, first), max(neighbour.last, last)
         elif len(extents) < max_count:
             extents.append(new)
@@ -72,8 +78,13 @@ def to_passage(extent: Extent, scope: Scope) -> Passage:
         text=text,
         heading="" if text.startswith(heading) else heading,
         is_table=bool(chunk["table_rows"]),
-        score=round(float(np.clip((extent.score - _COSINE_FLOOR) / (1 + KEYWORD_WEIGHT - _COSINE_FLOOR), 0, 1)), 4),
+        score=shown_score(extent.score),
     )
+
+
+def shown_score(score: float) -> float:
+    """From 0 to 1, as the protocol has it."""
+    return round(min(1, max(0, (score - _COSINE_FLOOR) / (1 + KEYWORD_WEIGHT - _COSINE_FLOOR))), 4)
 
 
 def as_read(passage: Passage) -> str:

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from offline_assistant.reading.terms import term_id, terms
 from offline_assistant.retrieval.document import Document
 from offline_assistant.retrieval.embedder import Vectors
 from offline_assistant.retrieval.filters import matches
 from offline_assistant.retrieval.segment import Rows, Segment
 from offline_assistant.retrieval.shelf import Shelf
-from offline_assistant.reading.terms import term_id, terms
 from offline_assistant.store.records import StoreFile
 
 _K1, _B = 0.9, 0.4
 KEYWORD_WEIGHT = 0.25
+_BLOCK_SHARE = 0.5
 _KEYWORD_CANDIDATES = 64
 # While vectors are missing, this many of the best keyword matches are embedded, if the best covers enough of the query.
 _LIKELIEST, _CLEAR_LEAD = 16, 0.4
@@ -32,10 +33,11 @@ class Hit:
     chunk: int
     cosine: float
     keywords: float
+    lift: float = 0
 
     @property
     def score(self) -> float:
-        return self.cosine + KEYWORD_WEIGHT * self.keywords
+        return self.cosine + KEYWORD_WEIGHT * self.keywords + self.lift
 
 
 class Scope:
@@ -107,8 +109,13 @@ class Ranking:
         cosines = np.empty(len(places), np.float32)
         cosines[embedded] = np.einsum("ij,j->i", vectors.astype(np.float32), vector)
         cosines[~embedded] = np.median(cosines[embedded])
-        order = np.argsort(-(cosines + KEYWORD_WEIGHT * np.array(keywords)), kind="stable")[:count]
-        return [Hit(places[at][0], places[at][1], float(cosines[at]), keywords[at]) for at in order]
+        scores = cosines + KEYWORD_WEIGHT * np.array(keywords)
+        # A paragraph names its subject once, so a chunk's neighbours in it share in its score.
+        blocks = [(document, document.blocks[chunk]) for document, chunk in places]
+        best = dict(sorted(zip(blocks, scores.tolist(), strict=True), key=lambda pair: pair[1]))
+        lifts = _BLOCK_SHARE * (np.array([best[block] for block in blocks]) - scores)
+        order = np.argsort(-(scores + lifts), kind="stable")[:count]
+        return [Hit(places[at][0], places[at][1], float(cosines[at]), keywords[at], float(lifts[at])) for at in order]
 
 
 def _keyword_scores(scope: Scope, query: str) -> list[NDArray[np.float32]]:

@@ -1,17 +1,19 @@
 """Finds passages: the best few for a query, or as many as a user's message calls for."""
 
+import re
 import threading
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from offline_assistant.errors import Cancelled
-from offline_assistant.reading.sentences import estimate_tokens
+from offline_assistant.reading.sentences import estimate_tokens, is_mostly_wide
+from offline_assistant.reading.terms import fold, terms
 from offline_assistant.retrieval import intent
 from offline_assistant.retrieval.embedder import Embedder, Vectors
 from offline_assistant.retrieval.indexer import BULK_CHUNKS
-from offline_assistant.retrieval.passages import gather, spread, to_passage
+from offline_assistant.retrieval.passages import STRONG_HIT, gather, spread, to_passage
 from offline_assistant.retrieval.ranking import Hit, Ranking, Scope
-from offline_assistant.reading.terms import fold, terms
 from offline_assistant.store.records import Passage
 
 _QUERY_CHARACTERS = 2000
@@ -23,6 +25,14 @@ RELEVANT, _NEAR_BEST = 0.80, 0.06
 _FACT_TOKENS, _OVERVIEW_TOKENS = 250, 1200
 _OVERVIEW_FILES = 8
 _FOLLOW_UP_TOKENS = 9
+_NAMES = re.compile(r"(?<=[a-z,] )[A-Z]\w+|\d{3,}")
+_QUESTION = re.compile(r"[?？]|[か吗呢]。?$|^(what|when|where|which|who|why|how)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Found:
+    passages: list[Passage]
+    is_doubtful: bool = False
 
 
 class Search:
@@ -38,8 +48,8 @@ class Search:
 
     def for_message(
         self, message: str, earlier: str, attached: Collection[str], max_count: int, max_tokens: float, scale: float = 1
-    ) -> list[Passage] | None:
-        """A few sentences for a fact, a spread for an overview, and None for small talk.
+    ) -> Found | None:
+        """A few sentences for a fact, a spread for an overview, and None where the files have no bearing.
 
         `earlier` is the user's message before this one, and `attached` the ids of the files that they last attached.
         """
@@ -71,14 +81,16 @@ class Search:
             )
         merged = [hit for hit in chain.from_iterable(zip_longest(*map(_near_best, rankings))) if hit]
         extents = gather(merged, max_count, min(max_tokens, _FACT_TOKENS * scale))
-        return [to_passage(extent, self._scope) for extent in extents]
+        passages = [to_passage(extent, self._scope) for extent in extents]
+        is_doubtful = _is_doubtful(message, passages)
+        return None if is_doubtful and not _QUESTION.search(message) else Found(passages, is_doubtful)
 
-    def _overview(self, message: str, attached: Collection[str], max_tokens: float) -> list[Passage]:
+    def _overview(self, message: str, attached: Collection[str], max_tokens: float) -> Found:
         entries = {document: self._scope.entry(document) for document in self._scope.documents()}
         said = fold(message).casefold()
         named = [document for document, entry in entries.items() if fold(entry.filename).casefold() in said]
         chosen = named or [document for document, entry in entries.items() if entry.id in attached] or list(entries)
-        return [to_passage(extent, self._scope) for extent in spread(chosen[-_OVERVIEW_FILES:], max_tokens)]
+        return Found([to_passage(extent, self._scope) for extent in spread(chosen[-_OVERVIEW_FILES:], max_tokens)])
 
     def _vector(self, query: str) -> Vectors:
         vector: Vectors = self._embedder.embed([fold(_ends(query))])[0]
@@ -96,6 +108,19 @@ class Search:
                 document.embed(chunks[start : start + _EMBED_BATCH], bulk=is_bulk)
         with self._lock:
             return ranking.hits(vector, count)
+
+
+def _is_doubtful(message: str, passages: Sequence[Passage]) -> bool:
+    """A weak hit may be a paraphrase of the answer, but hardly if it lacks a name or a figure that was asked about."""
+    if not passages:
+        return True
+    best, text = (
+        max(passage.score for passage in passages),
+        " ".join(f"{p.filename} {p.heading} {p.text}" for p in passages),
+    )
+    if best >= STRONG_HIT or is_mostly_wide(message) != is_mostly_wide(text):
+        return False
+    return bool(set(terms(" ".join(_NAMES.findall(message)))) - set(terms(text)))
 
 
 def _near_best(hits: Sequence[Hit]) -> list[Hit]:

@@ -32,7 +32,6 @@ from offline_assistant.store.records import (
 from offline_assistant.store.store import Store
 
 MAX_CELLS, MAX_FAILURES_IN_A_ROW, MAX_SEARCHES = 16, 4, 3
-_DESCRIBED_FILES = 20
 
 
 @dataclass(frozen=True)
@@ -125,16 +124,11 @@ class RunLoop:
         return attachments.code_files(run, self._store.threads.get(run.thread_id)) if run.has_interpreter else {}
 
     def _prompt(self, run: Run, own: Sequence[Item], files: dict[str, str]) -> Prompt:
-        notes = {id: self._parts.interpreter.describe(name, id) for name, id in list(files.items())[-_DESCRIBED_FILES:]}
+        notes = self._parts.interpreter.describe(files)
         builder = PromptBuilder(self._store, self._model, self._parts.library.embedder, run, notes)
-        return builder.build(_choice(run, own), self._offers_search(run, own))
-
-    def _offers_search(self, run: Run, own: Sequence[Item]) -> bool:
-        if not (self._search and self._search.store_ids):
-            return False
-        # A small model is offered it only when the first search fell short.
-        is_short = len(own) == 1 and isinstance(own[0], SearchCall) and not own[0].passages
-        return self._model.picks_tools_well or is_short
+        # Offered a search of its own, a small model only repeats the question, and then trusts whatever comes back.
+        offer_search = bool(self._search and self._search.store_ids) and self._model.picks_tools_well
+        return builder.build(_choice(run, own), offer_search)
 
     def _attributor(self, items: Sequence[Item]) -> Attributor | None:
         searches = [item for item in items if isinstance(item, SearchCall) and item.passages][-MAX_SEARCHES - 1 :]

@@ -13,10 +13,6 @@ from offline_assistant.store.records import CodeCall, Item, Message, Run, Thread
 from offline_assistant.store.store import Store
 from offline_assistant.store.table import Cursor
 
-_USING_EXCERPTS = (
-    "Excerpts from the user's files may come before a message. Answer from them, briefly. "
-    "If they do not hold the answer, say that the files do not say."
-)
 _MAX_REPLY_ROOM = 2048
 _MAX_OUTPUT_TOKENS = 4096
 
@@ -86,7 +82,6 @@ class PromptBuilder:
         system = [
             self._run.instructions,
             *transcript.system_messages(items),
-            _USING_EXCERPTS if self._run.search_tool else None,
         ]
         turns = transcript.to_turns(items, self._file_notes, self._shorten)
         return replace(

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from offline_assistant.inference.model import Function, Model
+from offline_assistant.reading.terms import terms
 from offline_assistant.retrieval.embedder import Embedder, Vectors
 from offline_assistant.retrieval.ranking import KEYWORD_WEIGHT
-from offline_assistant.reading.terms import terms
 
 _SHORTLIST = 8
 

@@ -43,14 +43,21 @@ class SearchTooling:
         attached = next(([file.file_id for file in m.attachments] for m in reversed(asked) if m.attachments), [])
         with self._library.searching(self.store_ids, self._tool.filters, self._cancel) as search:
             found = search.for_message(message, earlier, attached, self._count, context_size / 3, scale)
-            if forced and not found:
-                found = search.best([message], min(self._count, 3))
-        if found and found[0].is_table and found[0].file_id in computed and not forced:
-            found = None  # A few rows would tempt the model to guess what it can compute from all of them.
+            passages = found.passages if found else []
+            if forced and not passages:
+                passages = search.best([message], min(self._count, 3))
+        # A few rows would tempt the model to guess what it can compute from all of them.
+        is_for_code = bool(passages) and passages[0].is_table and passages[0].file_id in computed
+        # Where another tool may hold the answer, a search that fell short is not worth telling of.
+        is_for_others = found is not None and found.is_doubtful and len(self._journal.run.tools) > 1
+        if not forced and (is_for_code or is_for_others):
+            found, passages = None, []
         note = self._failures(self._recent)
-        # Where another tool may hold the answer, a search that found nothing is not worth telling of.
-        if found or note or forced or (found is not None and len(self._journal.run.tools) == 1):
-            self._record(SearchCall(query=message, note=note), found or [])
+        if found or note or forced:
+            call = SearchCall(query=message, note=note)
+            if not passages or (found and found.is_doubtful):
+                call.relevance = "doubtful" if passages or note else "none"
+            self._record(call, passages)
 
     def search_for_model(self, query: str, usage: Usage) -> None:
         with self._library.searching(self.store_ids, self._tool.filters, self._cancel) as search:

@@ -23,7 +23,7 @@ SEARCH = Function(
     "Search the user's files, when the excerpts so far do not hold what you need.",
     {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]},
 )
-NOTHING_FOUND = "A search of the files found nothing on this."
+_NOTHING_FOUND = "A search of the files found nothing on this."
 _NO_OUTPUT = "(The call was abandoned, and has no output.)"
 _AFTER_SILENCE = "(It ran without output.)"
 
@@ -47,7 +47,7 @@ def to_turns(
         elif isinstance(item, SearchCall) and not item.query and not item.passages:
             continue
         elif isinstance(item, SearchCall) and not item.by_model and turns and turns[-1].role == "user":
-            turns[-1] = replace(turns[-1], excerpts=_excerpts(item))
+            turns[-1] = replace(turns[-1], excerpts=_excerpts(item), relevance=item.relevance)
         elif isinstance(item, FunctionCall | CodeCall | SearchCall):
             call, output = _call_and_output(item, outputs.get(id(item), _NO_OUTPUT))
             result = Result(call, shorten_output(output), failed=isinstance(item, CodeCall) and item.failed)
@@ -91,5 +91,5 @@ def _excerpts(search: SearchCall) -> str:
     sources: dict[str, list[Passage]] = {}
     for passage in search.passages:
         sources.setdefault(passage.filename, []).append(passage)
-    found = [f"From {name}:\n" + "\n\n".join(map(as_read, passages)) for name, passages in sources.items()]
-    return "\n\n".join(filter(None, [*(found or [NOTHING_FOUND]), search.note]))
+    found = [f"The file {name} says:\n" + "\n".join(map(as_read, passages)) for name, passages in sources.items()]
+    return "\n\n".join(filter(None, [*(found or [_NOTHING_FOUND]), search.note]))

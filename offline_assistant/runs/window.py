@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from offline_assistant.errors import PromptTooLong
-from offline_assistant.inference.model import Call, Model, Request, Result, Turn
+from offline_assistant.inference.model import Call, Model, Request, Result
 from offline_assistant.store.records import Item, Message, Thread
 from offline_assistant.store.store import Store
 
@@ -68,12 +68,12 @@ def squeeze(model: Model, request: Request, budget: int) -> Request:
 
     while True:
         shortened = [
-            Turn(
-                turn.role,
-                short(turn.text),
-                tuple(map(short_result, turn.results)),
-                short(turn.excerpts),
-                short(turn.files),
+            replace(
+                turn,
+                text=short(turn.text),
+                excerpts=short(turn.excerpts),
+                files=short(turn.files),
+                results=tuple(map(short_result, turn.results)),
             )
             for turn in turns
         ]
