@@ -98,10 +98,13 @@ def test_search_and_code_stream_in_order(stage, client, model):
     assert [event.sequence_number for event in events] == list(range(len(events)))
     assert " ".join(name for name, _ in groupby(event.type.removeprefix("response.") for event in events)) == (
         "created in_progress "
-        "output_item.added file_search_call.in_progress file_search_call.searching file_search_call.completed output_item.done "
-        "output_item.added code_interpreter_call.in_progress code_interpreter_call_code.delta code_interpreter_call_code.done "
+        "output_item.added file_search_call.in_progress file_search_call.searching "
+        "file_search_call.completed output_item.done "
+        "output_item.added code_interpreter_call.in_progress code_interpreter_call_code.delta "
+        "code_interpreter_call_code.done "
         "code_interpreter_call.interpreting code_interpreter_call.completed output_item.done "
-        "output_item.added content_part.added output_text.annotation.added output_text.delta output_text.annotation.added "
+        "output_item.added content_part.added output_text.annotation.added output_text.delta "
+        "output_text.annotation.added "
         "output_text.delta output_text.annotation.added output_text.done content_part.done output_item.done completed"
     )
     search, cell, message = response.output

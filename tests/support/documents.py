@@ -12,8 +12,8 @@ def pdf(*pages, **save_options):
         page = document.new_page()
         if isinstance(content, str):
             page.insert_textbox(
-                page.rect + (50, 50, -50, -50), content, fontname="helv" if content.isascii() else "japan"
-            )  # noqa: RUF005
+                pymupdf.Rect(50, 50, 545, 790), content, fontname="helv" if content.isascii() else "japan"
+            )
         else:
             for x, y, text in content:
                 page.insert_text((x, y), text, fontname="helv" if text.isascii() else "japan")
