@@ -6,7 +6,7 @@ import time
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,9 +28,11 @@ def read_lines(name: str) -> list[dict[str, Any]]:
 
 
 @contextmanager
-def fresh_engine(model: Any = MODEL, context: int | None = None, **parts: Any) -> Iterator[tuple[Any, Engine]]:
-    """The in-process client and its engine, on an empty data folder, with the weights loaded."""
-    with tempfile.TemporaryDirectory() as folder:
+def fresh_engine(
+    model: Any = MODEL, context: int | None = None, kept: str | None = None, **parts: Any
+) -> Iterator[tuple[Any, Engine]]:
+    """The in-process client and its engine, on an empty data folder or else `kept`, with the weights loaded."""
+    with nullcontext(kept) if kept else tempfile.TemporaryDirectory() as folder:
         is_name = isinstance(model, str)
         settings = Settings.load(data_dir=folder, model=model if is_name else None, context=context)
         local, release = connect(settings, **parts, **({} if is_name else {"model": model}))

@@ -10,10 +10,10 @@ import llama_cpp
 import numpy as np
 
 from benchmarks.common import MODEL, fresh_engine, header, row
-from offline_assistant.engine import default_threads
 from offline_assistant.hub import models
-from offline_assistant.inference.llama_context import LlamaWeights
+from offline_assistant.inference.llama_weights import LlamaWeights
 from offline_assistant.inference.vocabulary import Vocabulary
+from offline_assistant.settings import Settings
 
 QUESTION = "Write a long story about a lighthouse keeper."
 TOKENS, ROUNDS = 128, 5
@@ -43,7 +43,7 @@ def engine_rate(client: Any) -> tuple[float, int]:
 def main(name: str) -> None:
     weights = LlamaWeights(models.obtain(name).path)
     parameters = llama_cpp.llama_context_default_params()
-    parameters.n_threads = parameters.n_threads_batch = default_threads()
+    parameters.n_threads = parameters.n_threads_batch = Settings().cpu_threads
     context, vocabulary = llama_cpp.llama_init_from_model(weights.handle, parameters), Vocabulary(weights.handle)
     ours, bare = [], []
     with fresh_engine(name) as (client, _):

@@ -6,9 +6,6 @@ chunks' real ones, blended in random pairs. Queries are real, and are embedded a
 
 import statistics
 import sys
-import tempfile
-import threading
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,59 +15,31 @@ import pymupdf
 from benchmarks.baseline import Baseline, chunks_of, encoder
 from benchmarks.common import DATA, ask, fresh_engine, header, read_lines, row, share, timed
 from benchmarks.recall import FIRST_UNSEEN, SETS, cases, files_of, holds
+from offline_assistant.bench.corpus import UNSAVED, extracted, multiplied, scope_of, search_of
 from offline_assistant.hub import models
-from offline_assistant.retrieval.document import Document, read_arrays
+from offline_assistant.retrieval.document import Document
 from offline_assistant.retrieval.embedder import LocalEmbedder
-from offline_assistant.retrieval.extract import extract
 from offline_assistant.retrieval.passages import as_read
-from offline_assistant.retrieval.ranking import Ranking, Scope
-from offline_assistant.retrieval.search import Search
-from offline_assistant.retrieval.shelf import Shelf
-from offline_assistant.store.records import StoreFile
+from offline_assistant.retrieval.ranking import Ranking
 
 EMBEDDER = LocalEmbedder("granite", models.embedding_folder, threads=2)
 
 
-def extracted(text: bytes) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "text").write_bytes(text)
-        extract(f"{folder}/text", ".txt", f"{folder}/arrays.npz", 70, 0)
-        return read_arrays(Path(folder, "arrays.npz")) or {}
-
-
 def document_of(arrays: dict[str, Any]) -> Document:
-    return Document(Path("unsaved.npz"), arrays, EMBEDDER)
-
-
-def scope_of(documents: list[Document]) -> Scope:
-    entry = StoreFile(id="file-0", store_id="", filename="", document_key="")
-    return Scope([Shelf().holding([(entry, document) for document in documents])], None)
-
-
-def search_of(scope: Scope) -> Search:
-    return Search(scope, EMBEDDER, threading.Lock(), threading.Event())
+    return Document(UNSAVED, arrays, EMBEDDER)
 
 
 def sizes() -> None:
     arrays = extracted(b"\n\n".join([*files_of("xquad_en").values(), *files_of("covidqa_en").values()])[:550_000])
-    real, random = document_of(arrays), np.random.default_rng(0)
+    real = document_of(arrays)
     real.embed(range(len(real.chunks)))
     queries = [case["question"] for case in read_lines("retrieval/covidqa_en/questions.jsonl")[:100]]
     header("Chunks", "Ours, ms", "Baseline, ms", "Nearest 10 vectors found", "Memory, MB")
     for size in (10_000, 100_000, 1_000_000):
         before = psutil.Process().memory_info().rss
-        documents = [
-            document_of({name: array.copy() for name, array in arrays.items()})
-            for _ in range(-(-size // len(real.chunks)))
-        ]
-        for document in documents:
-            blend = real.vectors.astype(np.float32) + random.uniform(
-                0.3, 1, (len(real.chunks), 1)
-            ) * random.permutation(real.vectors)
-            document.vectors = (blend / np.linalg.norm(blend, axis=1, keepdims=True)).astype(np.float16)
-            document.embedded[:] = True
+        documents = multiplied(arrays, real.vectors, size, EMBEDDER)
         scope = scope_of(documents)
-        search = search_of(scope)
+        search = search_of(scope, EMBEDDER)
         search.best(["warm up"], 10)
         memory = (psutil.Process().memory_info().rss - before) / 1e6
         ours = statistics.median(timed(lambda q=query, s=search: s.best([q], 10))[1] for query in queries)
@@ -118,12 +87,12 @@ def lazy() -> None:
         whole = [document_of(part) for part in arrays]
         for document in whole:
             document.embed(range(len(document.chunks)))
-        full, outcomes = search_of(scope_of(whole)), []
+        full, outcomes = search_of(scope_of(whole), EMBEDDER), []
         for question, answer in cases(documents_name, questions_name)[FIRST_UNSEEN:]:
             fresh = [_Replaying(part, done) for part, done in zip(arrays, whole, strict=True)]
             found = [
                 holds(map(as_read, search.best([question], 10)), answer, 250)
-                for search in (search_of(scope_of(fresh)), full)
+                for search in (search_of(scope_of(fresh), EMBEDDER), full)
             ]
             outcomes.append((*found, all(document.embedded.all() for document in fresh)))
         row(documents_name, questions_name, *map(share, zip(*outcomes, strict=True)))
@@ -133,7 +102,7 @@ class _Replaying(Document):
     """Starts with no vectors, and takes those that it is asked for from a finished copy."""
 
     def __init__(self, arrays: dict[str, Any], finished: Document) -> None:
-        super().__init__(Path("unsaved.npz"), arrays, EMBEDDER)
+        super().__init__(UNSAVED, arrays, EMBEDDER)
         self._finished = finished
 
     def embed(self, rows: Any, *, bulk: bool = False) -> None:

@@ -26,7 +26,7 @@ from offline_assistant.store.table import Cursor
 
 
 class Deletion:
-    def __init__(self, parts: Parts, runs: Runs, forget: Callable[[str | None], None]) -> None:
+    def __init__(self, parts: Parts, runs: Runs, forget: Callable[[str], None]) -> None:
         self._store, self._library, self._interpreter = parts.store, parts.library, parts.interpreter
         self._runs, self._forget = runs, forget
 
@@ -44,7 +44,10 @@ class Deletion:
                 self._library.remove(entry)
             for owner in self._users(file.id):
                 self._detach(owner, file.id)
+                self._forget(owner.id)
             self._remove_excerpts(file.id)
+            for run in store.runs.mentioning(file.id):  # Their prompts held its preview.
+                self._forget(store.threads.get(run.thread_id).session_id)
             store.files.delete(file)
             store.db.after_commit(lambda: store.blobs.delete(file.id))
         self._interpreter.forget_file(file.id)
@@ -133,6 +136,7 @@ class Deletion:
             for store_id in {id for owner in owners for id in owner.resources.store_ids}:
                 if (unused := store.vector_stores.find(id=store_id)) and not self._users(store_id):
                     self.vector_store(unused)
+        self._forget(assistant.id)
         for file_id in candidates:
             is_used = self._users(file_id) or store.store_files.find(id=file_id) or store.items.mentioning(file_id)
             if not is_used and (file := store.files.find(id=file_id)):

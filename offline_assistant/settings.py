@@ -1,6 +1,7 @@
 """What an engine is started with. An explicit value beats its OFFLINE_ASSISTANT_<NAME> variable."""
 
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,10 @@ def variable(name: str) -> str | None:
 
 
 def models_dir() -> Path:
-    return Path(variable("models_dir") or platformdirs.user_data_path(_HOME) / "models").expanduser().absolute()
+    """An installation from a bundle has a folder of its own, whoever runs it."""
+    bundled = Path(sys.prefix, "share", _HOME, "models")
+    usual = bundled if bundled.is_dir() else platformdirs.user_data_path(_HOME) / "models"
+    return Path(variable("models_dir") or usual).expanduser().absolute()
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,19 @@ class Settings:
     threads: int | None = None
     context: int | None = None
     gpu_layers: int | None = None
+    model_url: str | None = None
+    model_key: str | None = field(default=None, repr=False)
     no_sandbox: bool = False
     cell_seconds: float = 120
+
+    @property
+    def cpu_threads(self) -> int:
+        """By default the physical cores that this process may use; more threads than that slow llama.cpp down."""
+        import psutil
+
+        process = psutil.Process()
+        allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+        return self.threads or min(allowed, psutil.cpu_count(logical=False) or allowed)
 
     @classmethod
     def load(cls, **given: Any) -> "Settings":
@@ -47,7 +62,7 @@ def _parse(name: str, value: Any) -> Any:
         return Path(text).expanduser().resolve()
     if name == "no_sandbox":
         return text.lower() in ("1", "true", "yes")
-    if name == "model":
+    if name.startswith("model"):
         return text
     least = _LEAST.get(name, 1)
     if not text.isdecimal() or int(text) < least:

@@ -123,7 +123,7 @@ def test_r3_a_killed_server_resumes_a_run_once(tmp_path):
         ]
         process = subprocess.Popen(command, env=clean_environment(), stdout=subprocess.PIPE, text=True)
         started.append(process)
-        url, key = [process.stdout.readline().strip().partition("=")[2] for _ in range(3)][1:]
+        url, key = [process.stdout.readline().strip().partition("=")[2] for _ in range(4)][1:3]
         assert url.startswith("http://127.0.0.1:")
         return openai.OpenAI(base_url=url, api_key=key).beta
 

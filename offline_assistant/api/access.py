@@ -10,6 +10,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from offline_assistant.api.console import static_file
 from offline_assistant.api.errors import error_response
 from offline_assistant.ownership import write_private
 from offline_assistant.store.blobs import MAX_FILE_BYTES
@@ -60,6 +61,8 @@ class Access:
             )
         if path == "/health":
             return JSONResponse({"status": "ok"})
+        if method in ("GET", "HEAD") and (page := static_file(path)):
+            return page
         scheme, _, given = headers.get("authorization", "").partition(" ")
         has_key = scheme.lower() == "bearer" and hmac.compare_digest(
             given.strip().encode("latin-1"), self._key.encode()

@@ -9,6 +9,7 @@ from offline_assistant.api import (
     embeddings,
     errors,
     files,
+    inspection,
     messages,
     models,
     responses,
@@ -33,6 +34,7 @@ _RESOURCES = (
     conversations,
     embeddings,
     models,
+    inspection,
 )
 
 

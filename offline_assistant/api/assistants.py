@@ -87,6 +87,7 @@ def _save(assistant: Assistant, engine: Engine) -> Assistant:
         engine.attachments.index_shared(assistant)
     if assistant.has_interpreter:
         engine.interpreter.warm()
+    engine.foresight.expect(assistant.id)
     return engine.store.assistants.save(assistant)
 
 

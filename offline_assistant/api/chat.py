@@ -32,7 +32,7 @@ class _Completion:
             "id": new_id("chatcmpl-"),
             "created": engine.store.now(),
             "model": body.model,
-            "system_fingerprint": engine.model_name,
+            "system_fingerprint": engine.host.resolve(body.model),
         }
         self._channel: Channel[Piece | Exception] = Channel()
         self._usage = Usage()
@@ -83,11 +83,11 @@ class _Completion:
 
     def _generate(self, engine: Engine, request: Request) -> None:
         try:
-            with engine.busy():
+            with engine.completing(self._body.model, self.cancel) as model:
                 for index in range(self._body.n):
                     seed = request.sampling.seed
                     sampling = replace(request.sampling, seed=None if seed is None else seed + index)
-                    for piece in engine.model().reply(replace(request, sampling=sampling), self.cancel):
+                    for piece in model.reply(replace(request, sampling=sampling), self.cancel):
                         self._channel.put(piece)
         except Cancelled:
             self._channel.put(ProductError("The engine stopped before the reply was finished."))

@@ -1,5 +1,6 @@
 """A chat completion's request, current or legacy, as a request to the model."""
 
+import threading
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -22,12 +23,13 @@ from offline_assistant.api.tools import (
     checked_tools,
 )
 from offline_assistant.engine import Engine
-from offline_assistant.errors import BadRequest, NotFound, PromptTooLong
-from offline_assistant.inference.model import Request
+from offline_assistant.errors import BadRequest, NotFound, Overloaded, PromptTooLong
+from offline_assistant.inference.model import Model, Request
 from offline_assistant.runs import transcript
 from offline_assistant.runs.requests import base_request
-from offline_assistant.store.records import Behaviour, FunctionCall, FunctionOutput, Item, Message, TextPart
+from offline_assistant.store.records import Behaviour, FunctionCall, FunctionOutput, Item, Message, TextPart, ToolChoice
 
+MAX_COMPLETIONS = 256
 _Penalty = Annotated[float, Field(ge=-2, le=2)]
 _Stop = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
 
@@ -95,6 +97,8 @@ class ChatRequest(Labelled):
     verbosity: Annotated[str | None, refusing("only 'medium' is supported", "medium")] = None
 
     def for_model(self, engine: Engine) -> Request:
+        if engine.completions >= MAX_COMPLETIONS:
+            raise Overloaded(f"{MAX_COMPLETIONS} chat completions are already under way. Try again later.")
         if self.tools and self.functions:
             raise BadRequest("Give either 'tools' or 'functions', not both.", "functions")
         declared = [function.stored() for function in (*self.tools, *self.functions)]  # type: ignore[attr-defined]
@@ -108,7 +112,11 @@ class ChatRequest(Labelled):
             choice = checked_choice(ChosenTool(type="function", function=self.function_call), declared, "function_call")
         else:
             choice = checked_choice("none" if self.function_call == "none" else self.tool_choice, declared)
-        items, model = self._items(), engine.model()
+        with engine.completing(self.model, threading.Event()) as model:
+            return self._request(behaviour, choice, model, engine)
+
+    def _request(self, behaviour: Behaviour, choice: ToolChoice, model: Model, engine: Engine) -> Request:
+        items = self._items()
         request = base_request(behaviour, choice, items, model, engine.library.embedder)
         request = replace(
             request,

@@ -1,23 +1,17 @@
 """/models, and which model names a request may use."""
 
-import re
-
 from offline_assistant.api.routing import UsesEngine, new_router
 from offline_assistant.engine import Engine
 from offline_assistant.errors import BadRequest, NotFound
 from offline_assistant.store.records import Json
 
 router = new_router("/models")
-_HOSTED_CHAT = re.compile(r"(ft:)?(gpt-|chatgpt-|o\d)")
 _HOSTED_EMBEDDING = "text-embedding-"
 
 
 def check_model(engine: Engine, name: str, error: type[BadRequest] = BadRequest) -> str:
-    """The hosted service's names all mean the engine's model."""
-    if name == engine.model_name or _HOSTED_CHAT.match(name):
-        return name
-    message = f"The requested model '{name}' does not exist here. Use '{engine.model_name}' or any gpt-* name."
-    raise error(message, "model", "model_not_found")
+    engine.host.resolve(name, error)
+    return name
 
 
 def is_embedding_model(engine: Engine, name: str) -> bool:
@@ -30,7 +24,7 @@ def _render(name: str) -> Json:
 
 @router.get("")
 def list_models(engine: UsesEngine) -> Json:
-    return {"object": "list", "data": [_render(engine.model_name), _render(engine.library.embedder.name)]}
+    return {"object": "list", "data": list(map(_render, [*engine.host.names(), engine.library.embedder.name]))}
 
 
 @router.get("/{name:path}")

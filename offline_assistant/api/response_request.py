@@ -147,7 +147,7 @@ class ResponseRequest(Labelled):
         return Run(
             id=run_id,
             thread_id="",
-            model=check_model(engine, self.model or engine.model_name),
+            model=check_model(engine, self.model or engine.host.default_name),
             tools=tools,
             tool_choice=checked_choice(chosen, tools),  # type: ignore[arg-type]
             response_format=checked_format(

@@ -51,6 +51,10 @@ class RunView:
             raise BadRequest(f"Invalid 'include': '{unknown.pop()}'. The only value is '{_RESULT_CONTENT}'.", "include")
         self._engine, self.dialect, self._with_content = engine, dialect, bool(includes)
 
+    @classmethod
+    def with_content(cls, engine: Engine, dialect: Dialect) -> "RunView":
+        return cls(engine, dialect, [_RESULT_CONTENT])
+
     def run(self, run: Run, awaited: Sequence[FunctionCall] | None = None) -> Json:
         # A v1 client would poll an `incomplete` run for ever.
         status = "completed" if self.dialect.v1 and run.status == "incomplete" else run.status

@@ -111,7 +111,7 @@ async def _respond(
     return EventStream(watch.frames(first, RunStream(view, run, is_new=is_new).translate, DONE), watch.close)
 
 
-def _get(engine: Engine, thread_id: str, run_id: str) -> Run:
+def get_run(engine: Engine, thread_id: str, run_id: str) -> Run:
     return engine.store.runs.get(run_id, parent=engine.store.threads.get(thread_id, kind="thread").id)
 
 
@@ -154,7 +154,7 @@ async def submit_tool_outputs(
 ) -> Response:
     def start() -> tuple[Run, None]:
         outputs = [FunctionOutput(call_id=given.tool_call_id, output=given.output) for given in body.tool_outputs]
-        return engine.runs.submit(_get(engine, thread_id, run_id).id, outputs), None
+        return engine.runs.submit(get_run(engine, thread_id, run_id).id, outputs), None
 
     return await _respond(engine, RunView(engine, dialect), run_id, start, stream=body.stream, is_new=False)
 
@@ -167,7 +167,7 @@ async def retrieve_run(
 
     def look() -> Json:
         with engine.store.transaction():
-            return view.run(_get(engine, thread_id, run_id))
+            return view.run(get_run(engine, thread_id, run_id))
 
     if "x-stainless-poll-helper" not in request.headers:
         return JSONResponse(await run_in_threadpool(look), headers={POLL_HEADER: "50"})
@@ -191,14 +191,14 @@ def update_run(
     thread_id: str, run_id: str, engine: UsesEngine, dialect: UsesDialect, body: MetadataUpdate = MetadataUpdate()
 ) -> Json:
     with engine.store.transaction():
-        run = _get(engine, thread_id, run_id)
+        run = get_run(engine, thread_id, run_id)
         run.metadata = body.applied_to(run.metadata)
         return RunView(engine, dialect).run(engine.store.runs.save(run))
 
 
 @router.post("/{thread_id}/runs/{run_id}/cancel")
 def cancel_run(thread_id: str, run_id: str, engine: UsesEngine, dialect: UsesDialect) -> Json:
-    return RunView(engine, dialect).run(engine.runs.cancel(_get(engine, thread_id, run_id).id))
+    return RunView(engine, dialect).run(engine.runs.cancel(get_run(engine, thread_id, run_id).id))
 
 
 @router.get("/{thread_id}/runs/{run_id}/steps")
@@ -207,7 +207,7 @@ def list_steps(
 ) -> Json:
     store, view = engine.store, RunView(engine, dialect, includes)
     with store.transaction():
-        run = _get(engine, thread_id, run_id)
+        run = get_run(engine, thread_id, run_id)
         return listing(
             store.steps.page(cursor, parent=run.id), lambda step: view.step(step, store.items.all(step_id=step.id), run)
         )
@@ -218,6 +218,6 @@ def retrieve_step(
     thread_id: str, run_id: str, step_id: str, engine: UsesEngine, dialect: UsesDialect, includes: UsesIncludes
 ) -> Json:
     with engine.store.transaction():
-        run = _get(engine, thread_id, run_id)
+        run = get_run(engine, thread_id, run_id)
         step = engine.store.steps.get(step_id, parent=run.id)
         return RunView(engine, dialect, includes).step(step, engine.store.items.all(step_id=step.id), run)

@@ -14,9 +14,10 @@ from offline_assistant.api.routing import (
 )
 from offline_assistant.api.tool_resources import ResourcesIn, render_resources
 from offline_assistant.engine import Engine
-from offline_assistant.store.records import Json, Thread
+from offline_assistant.store.records import Json, Message, Thread
 
 router = new_router("/threads")
+_TITLE_CHARACTERS = 100
 
 
 class ThreadCreate(Body):
@@ -48,7 +49,12 @@ def create_thread(engine: UsesEngine, dialect: UsesDialect, body: ThreadCreate =
 
 @router.get("")
 def list_threads(engine: UsesEngine, dialect: UsesDialect, cursor: UsesCursor) -> Json:
-    return listing(engine.store.threads.page(cursor, kind="thread"), lambda thread: render_thread(thread, dialect))
+    def render(thread: Thread) -> Json:
+        first = engine.store.items.find(parent=thread.id, kind="message")
+        title = first.text[:_TITLE_CHARACTERS] if isinstance(first, Message) else ""
+        return render_thread(thread, dialect) | {"title": " ".join(title.split())}
+
+    return listing(engine.store.threads.page(cursor, kind="thread"), render)
 
 
 @router.get("/{thread_id}")

@@ -1,6 +1,7 @@
 """`ask`."""
 
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -23,17 +24,34 @@ Code = Annotated[bool, typer.Option("--code", help="Let the model run Python, as
 @with_engine_options
 def ask(
     settings: Settings,
-    question: Annotated[str, typer.Argument(metavar="QUESTION", help="`-` reads it from standard input.")],
-    file: Files = None,
+    question: Annotated[
+        str, typer.Argument(metavar="QUESTION", help="With none, standard input is read. A lone `-` does the same.")
+    ] = "-",
+    file: Annotated[
+        list[Path] | None,
+        typer.Option("--file", "-f", help="A file or folder to answer from; `-` is standard input. May be repeated."),
+    ] = None,
     thread: ThreadId = None,
     assistant: AssistantId = None,
     code: Code = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object when the answer is complete.")] = False,
 ) -> None:
     """Answer one question, from files if any are given."""
     from offline_assistant.cli.conversation import Conversation, expand
 
-    question, paths = sys.stdin.read() if question == "-" else question, expand(file or [])
-    if not question.strip():
-        raise ProductError("The question is empty.")
-    with Conversation.open(settings, thread, assistant, code=code) as conversation:
-        conversation.ask(question, paths)
+    with tempfile.TemporaryDirectory() as scratch:
+        piped = Path(scratch, "standard input")
+        named = [piped if str(path) == "-" else path for path in file or []]
+        if piped in named:
+            piped.write_bytes(sys.stdin.buffer.read())
+        if question == "-":
+            question = sys.stdin.buffer.read().decode(errors="replace")
+        if not question.strip():
+            raise ProductError("The question is empty.")
+        paths = expand(named)
+        with Conversation.open(settings, thread, assistant, code=code) as conversation:
+            try:
+                conversation.ask(question, paths, as_json=as_json)
+            except KeyboardInterrupt:
+                conversation.say_how_to_go_on()
+                raise

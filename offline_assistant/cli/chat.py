@@ -33,5 +33,4 @@ def chat(
                         if attached:
                             raise
                         console.print(f"error: {error}")
-        if conversation.thread_id:
-            console.print(f"\nTo go on later: offline-assistant chat --thread {conversation.thread_id}")
+        conversation.say_how_to_go_on()

@@ -26,6 +26,8 @@ def expand(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise ProductError(f"There is no file or folder {path}.")
+        if not path.is_dir() and not path.is_file():
+            raise ProductError(f"{path} is a pipe or a device. Save its text as a file, or give `-` as the question.")
         below = (
             file for file in sorted(path.rglob("*")) if not any(p.startswith(".") for p in file.relative_to(path).parts)
         )
@@ -39,9 +41,10 @@ def expand(paths: Sequence[Path]) -> list[Path]:
 class Conversation:
     def __init__(self, client: Any, thread_id: str | None, assistant_id: str | None, code: bool) -> None:
         self._client, self._threads, self.thread_id = client, client.beta.threads, thread_id
-        self._assistant = client.beta.assistants.retrieve(assistant_id) if assistant_id else self._own_assistant()
+        last_runs = self._threads.runs.list(thread_id, limit=1).data if thread_id else []
+        self._assistant = client.beta.assistants.retrieve(assistant_id) if assistant_id else self._usual(last_runs)
         self._tools = [tool.to_dict() for tool in self._assistant.tools if tool.type != "function"] + [_CODE] * code
-        for run in self._threads.runs.list(thread_id, limit=1).data if thread_id else ():
+        for run in last_runs:
             self._tools += [{"type": tool.type} for tool in run.tools if tool.type != "function"]
 
     @classmethod
@@ -53,9 +56,9 @@ class Conversation:
         with OpenAI(**vars(settings)) as client, _plain_errors():
             yield cls(client, thread_id, assistant_id, code)
 
-    def ask(self, question: str, paths: Sequence[Path]) -> None:
+    def ask(self, question: str, paths: Sequence[Path], *, as_json: bool = False) -> None:
         """Prints the answer. On Ctrl-C the run is cancelled, and the thread kept."""
-        with _plain_errors(), Display(self._client) as display:
+        with _plain_errors(), Display(self._client, as_json=as_json) as display:
             self._post(question, paths, display)
             tools = list({tool["type"]: tool for tool in reversed(self._tools)}.values())
             try:
@@ -72,13 +75,17 @@ class Conversation:
                         )
                 raise
 
-    def _own_assistant(self) -> Any:
-        try:
-            return self._client.beta.assistants.retrieve(_OWN_ASSISTANT)
-        except openai.NotFoundError:
-            return self._client.beta.assistants.create(
-                model="gpt-local", name="Terminal", extra_body={"id": _OWN_ASSISTANT}
-            )
+    def say_how_to_go_on(self) -> None:
+        if self.thread_id:
+            console.print(f"\nTo go on later: offline-assistant chat --thread {self.thread_id}")
+
+    def _usual(self, last_runs: Sequence[Any]) -> Any:
+        """The thread's last assistant, or else the terminal's own."""
+        assistants = self._client.beta.assistants
+        for assistant_id in (*(run.assistant_id for run in last_runs), _OWN_ASSISTANT):
+            with suppress(openai.NotFoundError):
+                return assistants.retrieve(assistant_id)
+        return assistants.create(model="gpt-local", name="Terminal", extra_body={"id": _OWN_ASSISTANT})
 
     def _post(self, question: str, paths: Sequence[Path], display: Display) -> None:
         """If none of the files can be read, nothing stays behind."""
@@ -111,18 +118,19 @@ class Conversation:
 
     def _upload(self, path: Path, known: dict[tuple[str, str], str], display: Display) -> str:
         """A file that was asked about before keeps its id, and its index."""
-        display.status(f"Reading {path.name}")
-        content = path.read_bytes()
-        file_id = known.get((path.name, hashlib.sha256(content).hexdigest()))
-        return file_id or str(self._client.files.create(file=(path.name, content), purpose="assistants").id)
+        display.progress.show(f"Reading {path.name}")
+        with path.open("rb") as file:
+            file_id = known.get((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+            file.seek(0)
+            return file_id or str(self._client.files.create(file=(path.name, file), purpose="assistants").id)
 
     def _unreadable(self, files: dict[str, Path], display: Display) -> list[str]:
         if not files:
             return []
         stores = self._client.vector_stores
         store_id = self._threads.retrieve(self.thread_id).tool_resources.file_search.vector_store_ids[-1]
-        for file_id, path in files.items():
-            display.status(f"Reading {path.name}")
+        for number, (file_id, path) in enumerate(files.items(), 1):
+            display.progress.show(f"Indexing {path.name} ({number} of {len(files)})")
             with suppress(openai.NotFoundError):  # Another of the thread's stores already holds it.
                 stores.files.content(file_id, vector_store_id=store_id)  # Returns once the file has been read.
         failed = stores.files.list(store_id, filter="failed", order="asc")

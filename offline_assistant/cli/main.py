@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from offline_assistant.cli import ask, chat, execute, models, serve
+from offline_assistant.cli import ask, backup, bench, bundle, chat, doctor, execute, models, serve
 from offline_assistant.errors import ProductError
 
 app = typer.Typer(
@@ -21,6 +21,11 @@ app.command("exec", context_settings={"allow_interspersed_args": False})(execute
 app.command()(ask.ask)
 app.command()(chat.chat)
 app.add_typer(models.app, name="models")
+app.add_typer(bench.app, name="bench")
+app.command()(doctor.doctor)
+app.command()(bundle.bundle)
+app.command()(backup.backup)
+app.command()(backup.restore)
 
 
 def main() -> None:

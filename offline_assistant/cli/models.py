@@ -17,24 +17,25 @@ _Name = Annotated[str, typer.Argument(metavar="NAME")]
 def list_models() -> None:
     """Show the catalog and what is installed."""
     from offline_assistant.hub import catalog, models
+    from offline_assistant.inference import gguf_files
 
     entries, here = catalog.chat_models(), models.installed()
-    rows = [("NAME", "STATE", "NOTES")]
+    rows = [("NAME", "STATE", "MEMORY", "NOTES")]
     for name in entries | here:
-        entry = entries.get(name)
+        model, entry = here.get(name) or entries[name], entries.get(name)
         state = f"{entry.download_gb:g} GB to pull" if entry else ""
         if name in here:
-            state = f"installed, {here[name].path.stat().st_size / 1e9:.1f} GB"
-        too_big = f"; needs {entry.memory_gb:g} GB of memory" if entry and not models.fits(entry) else ""
-        rows.append((name, state, entry.summary + too_big if entry else str(here[name].path)))
+            state = f"installed, {gguf_files.size(here[name].path) / 1e9:.1f} GB"
+        memory = "fits" if models.fits(model) else f"needs {model.memory_gb:g} GB"
+        rows.append((name, state, memory, entry.summary if entry else str(here[name].path)))
     width = max(len(row[0]) for row in rows)
-    for name, state, notes in rows:
-        print(f"{name:{width}}  {state:18}  {notes}")
+    for name, state, memory, notes in rows:
+        print(f"{name:{width}}  {state:19}  {memory:13}  {notes}")
 
 
 @app.command()
 def pull(name: _Name) -> None:
-    """Fetch a model and the embedding model. An interrupted pull resumes."""
+    """Install a catalog model, owner/repo:file.gguf or a local file. An interrupted pull resumes."""
     from offline_assistant.hub import models
 
     print(models.pull(name).path)
@@ -49,7 +50,9 @@ def path(name: _Name) -> None:
 @app.command()
 def remove(name: _Name) -> None:
     """Delete an installed model."""
-    _installed(name).path.unlink()
+    from offline_assistant.hub import models
+
+    models.remove(_installed(name))
 
 
 def _installed(name: str) -> "Weights":

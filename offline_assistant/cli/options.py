@@ -15,7 +15,8 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "data_dir": (Path, "DIR", "Where assistants, threads and files are kept."),
     "threads": (int, "N", "CPU threads. Default: all physical cores."),
     "context": (int, "N", "Context length in tokens. Default: from the model and the memory."),
-    "gpu_layers": (int, "N", "Layers to put on the GPU. Default: all, if llama.cpp was built for one."),
+    "gpu_layers": (int, "N", "Layers to put on the GPU. Default: as many as fit."),
+    "model_url": (str, "URL", "Run the model on this OpenAI-compatible server, such as http://HOST:8000/v1."),
     "cell_seconds": (int, "N", "Time limit for one cell of the code interpreter. Default: 120."),
     "no_sandbox": (bool, "", "Run the model's code unconfined, with all of your rights."),
 }

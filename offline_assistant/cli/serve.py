@@ -25,7 +25,7 @@ def serve(
         list[str] | None, typer.Option(metavar="NAME", help="A further name that clients reach the server by.")
     ] = None,
 ) -> None:
-    """Serve the API over HTTP."""
+    """Serve the API and the console over HTTP."""
     from offline_assistant.api.access import stored_key
     from offline_assistant.api.server import Server, bind
     from offline_assistant.engine import Engine
@@ -36,6 +36,7 @@ def serve(
         with closing(Server(engine, listener, key, allow_host or ())) as server, suppress(KeyboardInterrupt):
             print(f"Serving {model.name} with a context of {model.context_size} tokens. Data: {settings.data_dir}")
             print(f"  export OPENAI_BASE_URL={server.url}/v1")
-            print(f"  export OPENAI_API_KEY={'...  (the one that you gave)' if api_key else key}", flush=True)
+            print(f"  export OPENAI_API_KEY={'...  (the one that you gave)' if api_key else key}")
+            print(f"Console: {server.url}/{'' if api_key else f'#key={key}'}", flush=True)
             while True:
                 signal.pause()

@@ -71,7 +71,7 @@ def connect(settings: Settings, **parts: Any) -> tuple[Local | Remote, Callable[
             atexit.register(local.close)
             engine.preload()
         else:
-            _check_model(settings, local.engine.model_name, "Close this process's other clients first")
+            _check_model(settings, local.engine.host.default_name, "Close this process's other clients first")
         local.users.add(user := object())
 
     def release() -> None:

@@ -18,13 +18,18 @@ class Entry:
     download_gb: float = 0
     memory_gb: float = 0
     summary: str = ""
+    licence: str = ""
     sampling: dict[str, Any] = field(default_factory=dict)
+
+
+def catalog_path() -> Path:
+    packaged = Path(__file__).with_name("catalog.toml")
+    return packaged if packaged.exists() else CHECKOUT_MODELS / "catalog.toml"
 
 
 @cache
 def _catalog() -> dict[str, Any]:
-    packaged = Path(__file__).with_name("catalog.toml")
-    return tomllib.loads((packaged if packaged.exists() else CHECKOUT_MODELS / "catalog.toml").read_text("utf-8"))
+    return tomllib.loads(catalog_path().read_text("utf-8"))
 
 
 def chat_models() -> dict[str, Entry]:

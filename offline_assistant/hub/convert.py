@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,8 @@ import torch
 from safetensors import safe_open
 
 from offline_assistant.errors import ProductError
-from offline_assistant.inference.llama_log import capture_log, last_error
-
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+from offline_assistant.inference.devices import start_backends
+from offline_assistant.inference.llama_log import last_error
 
 
 def convert(source: Path, target: Path, name: str, quantization: str) -> None:
@@ -30,7 +30,7 @@ def convert(source: Path, target: Path, name: str, quantization: str) -> None:
     writer.write_tensors_to_file()
     writer.close()
 
-    capture_log()
+    start_backends()
     params = llama_cpp.llama_model_quantize_default_params()
     params.ftype = gguf.LlamaFileType[f"MOSTLY_{quantization}"].value
     if llama_cpp.llama_model_quantize(bytes(unquantized), bytes(quantized), ctypes.byref(params)):
@@ -82,3 +82,7 @@ def _add_tensors(writer: gguf.GGUFWriter, weights: Path, config: dict[str, Any])
                 tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).transpose(1, 2).reshape(tensor.shape)
             values = tensor.to(torch.float32 if tensor.ndim == 1 else torch.float16).numpy()
             writer.add_tensor(str(names.get_name(key, try_suffixes=(".weight",))), values)
+
+
+if __name__ == "__main__":
+    convert(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], sys.argv[4])

@@ -1,5 +1,6 @@
 """Exports the embedding model for ONNX Runtime, which starts and answers short texts sooner than torch."""
 
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -42,3 +43,7 @@ def export_graph(folder: Path) -> None:
     cosines = np.sum(GraphEncoder(folder, threads=1).encode(_PROBES) * model.encode(_PROBES), axis=1)
     if not cosines.min() >= _LEAST_COSINE:
         (folder / GRAPH_FILE).unlink()
+
+
+if __name__ == "__main__":
+    export_graph(Path(sys.argv[1]))

@@ -9,7 +9,9 @@ from offline_assistant.inference.model import CODE, Call, Function, Request, Res
 from offline_assistant.reading.sentences import is_mostly_wide
 from offline_assistant.reading.terms import terms
 
-_NUMBERS = {"zero": "0", "one": "1"} | {character: str(value) for value, character in enumerate("零一二三四五六七八九十")}
+_NUMBERS = {"zero": "0", "one": "1"} | {
+    character: str(value) for value, character in enumerate("零一二三四五六七八九十")
+}
 _RECENT_CHARACTERS = 20_000
 # A text this long was written for the occasion, as an email is, rather than passed off as a fact.
 _COMPOSED_WORDS = 5

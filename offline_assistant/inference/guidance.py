@@ -91,6 +91,11 @@ def calling_system_text(instructions: str, functions: Sequence[Function]) -> str
     return "\n\n".join(filter(None, [instructions, _CALLING.format(functions="\n\n".join(map(signature, functions)))]))
 
 
+def for_calling(turns: Sequence[Turn]) -> list[Turn]:
+    """Excerpts and files would cost time in the prompt for calls, and only distract."""
+    return results_as_text([Turn(turn.role, turn.text, turn.results) for turn in turns])
+
+
 def asking_for(names: Sequence[str]) -> Turn:
     return Turn("user", _ASK_FOR.format(names=", ".join(name.replace("_", " ") for name in names)))
 

@@ -1,7 +1,7 @@
 """The Model seam: what the engine asks of a chat model, whatever runs it."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -54,6 +54,26 @@ class Sampling:
     presence_penalty: float = 0
 
 
+@dataclass
+class Reading:
+    """One prompt as the model sees it. The counts rise while it is read."""
+
+    text: str
+    tokens: int
+    done: int = 0
+    cached: int = 0
+
+    def advance(self, done: int, cached: int) -> None:
+        self.done, self.cached = done, cached
+
+
+@dataclass(frozen=True)
+class Vitals:
+    device: str
+    prompt_tokens_per_second: float = 0
+    generated_tokens_per_second: float = 0
+
+
 @dataclass(frozen=True)
 class Request:
     system: str = ""
@@ -69,11 +89,16 @@ class Request:
     max_tokens: int | None = None
     stop: Sequence[str] = ()
     thinking_tokens: int = 0
-    owner: str = ""  # Whose cached state this becomes, for `forget`.
+    owner: str = ""  # Whose cached state this becomes, for `forget`. With none, it never reaches the disk.
+    on_prompt: Callable[[Reading], object] = field(default=lambda _: None, compare=False)
 
     @property
     def callable_functions(self) -> list[Function]:
         return [f for f in self.functions if self.choice != "none" and self.only in (None, f.name)]
+
+    @property
+    def last_result(self) -> Result | None:
+        return self.turns[-1].results[-1] if self.turns and self.turns[-1].results else None
 
     @property
     def may_run_code(self) -> bool:
@@ -116,6 +141,9 @@ class Model(Protocol):
     def picks_tools_well(self) -> bool:
         """Whether a tool can stay on offer without slowing or derailing replies that do not need it."""
 
+    @property
+    def vitals(self) -> Vitals: ...
+
     def count_text(self, text: str) -> int: ...
 
     def count_prompt(self, request: Request) -> int: ...
@@ -127,7 +155,13 @@ class Model(Protocol):
         Raises Cancelled soon after `cancel` is set, and PromptTooLong if the prompt does not fit.
         """
 
-    def forget(self, owner: str | None) -> None:
-        """Drop the cached state of one owner's requests, or of all."""
+    def prepare(self, request: Request, should_stop: Callable[[], bool], *, awaits_message: bool) -> None:
+        """Read ahead what is known of a coming request; `awaits_message` if a user's turn is still to be added.
+
+        Raises Cancelled if it gave way, to `should_stop` or to a reply. What it had read by then is kept.
+        """
+
+    def forget(self, owner: str) -> None:
+        """Drop the cached state of one owner's requests."""
 
     def close(self) -> None: ...

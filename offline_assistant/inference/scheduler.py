@@ -4,10 +4,26 @@ from collections.abc import Sequence
 
 SLOTS = 4
 MAX_BATCH = 512
-_LEAST_BATCH = 16
+LEAST_BATCH = 16
+_FIRST_RATE = 32
 # Room that a newcomer must find beyond its prompt, so that it is not pushed out again at once.
 _HEADROOM = 64
-_SECONDS_ALONE, _SECONDS_BESIDE_STREAMS = 1.0, 0.3
+_SECONDS_ALONE, _SECONDS_BRIEF = 2.0, 0.25
+
+
+class Rate:
+    """Tokens a second, over about the last few seconds of work."""
+
+    def __init__(self) -> None:
+        self._tokens = self._seconds = 0.0
+
+    def add(self, tokens: int, seconds: float) -> None:
+        kept = 0.5 ** (seconds / 2)
+        self._tokens, self._seconds = self._tokens * kept + tokens, self._seconds * kept + seconds
+
+    @property
+    def per_second(self) -> float:
+        return self._tokens / self._seconds if self._seconds else 0
 
 
 def has_room(live_lengths: Sequence[int], length: int, context_size: int) -> bool:
@@ -16,10 +32,12 @@ def has_room(live_lengths: Sequence[int], length: int, context_size: int) -> boo
     return not live_lengths or (len(live_lengths) < SLOTS and needed <= context_size)
 
 
-def batch_size(tokens_per_second: float, others_are_streaming: bool) -> int:
-    """A batch cannot be interrupted, so its time bounds both a cancel and the pause in other streams."""
-    seconds = _SECONDS_BESIDE_STREAMS if others_are_streaming else _SECONDS_ALONE
-    return min(MAX_BATCH, max(_LEAST_BATCH, int(tokens_per_second * seconds) // _LEAST_BATCH * _LEAST_BATCH))
+def batch_size(tokens_per_second: float, must_be_brief: bool) -> int:
+    """A batch cannot be interrupted, so its time bounds a cancel, a pause in other streams, and giving way."""
+    seconds = _SECONDS_BRIEF if must_be_brief else _SECONDS_ALONE
+    return min(
+        MAX_BATCH, max(LEAST_BATCH, int((tokens_per_second or _FIRST_RATE) * seconds) // LEAST_BATCH * LEAST_BATCH)
+    )
 
 
 def share_batch(pending: Sequence[int], size: int) -> list[int]:

@@ -31,6 +31,11 @@ class Enforced:
     grammar: Schema
     gap: str | None
 
+    @property
+    def closed(self) -> Schema:
+        """For another program's grammar: the schema with no room for keys that it does not list."""
+        return {key: value for key, value in self.grammar.items() if key != "x-guidance"}
+
     def violation(self, value: Any) -> str | None:
         # An empty registry, so that a `$ref` to a URL is never fetched.
         validator = _validator_class(self.schema)(self.schema, registry=Registry())
@@ -39,6 +44,13 @@ class Enforced:
         except (re.error, Unresolvable, RecursionError):  # Python cannot check this schema; the grammar did its part.
             return None
         return error.message if error else None
+
+
+def nested(enforced: Enforced, name: str) -> Schema:
+    """The grammar's schema, as it must read under `$defs/name` of another for its references to hold."""
+    whole = {key: value for key, value in enforced.grammar.items() if key not in ("$id", "id", "$schema", "x-guidance")}
+    moved: Schema = json.loads(json.dumps(whole).replace('"$ref": "#', f'"$ref": "#/$defs/{name}'))
+    return moved
 
 
 def enforce(schema: Schema) -> Enforced:

@@ -54,6 +54,9 @@ class Vocabulary:
             tokens += buffer[:count]
         return tokens
 
+    def unescape(self, markup: str) -> str:
+        return markup.replace(_BREAK, "")
+
     def continuation(self, markup: str) -> list[int]:
         """As `tokenize`, without the space that some vocabularies put at the start of a text."""
         return self.for_grammars.tokenize_str(markup, parse_special=True)

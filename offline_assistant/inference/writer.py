@@ -3,9 +3,11 @@
 import json
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from llguidance import LLMatcher
+from numpy.typing import NDArray
 
 from offline_assistant.errors import ProductError
 from offline_assistant.inference.call_syntax import CallSyntax
@@ -28,6 +30,7 @@ class Plan:
 
     prompt: list[int]
     checkpoints: tuple[int, ...] = ()
+    text: str = ""  # The prompt, for people to read.
     syntax: CallSyntax | None = None
     may_answer: bool = True
     may_open_cell: bool = False
@@ -162,22 +165,32 @@ class Writer:
     def _write_json(self) -> Steps:
         syntax = self._plan.syntax
         schema = enforce(self._request.answer_schema or {})
-        answer = f"answer: %json {json.dumps(schema.grammar)}"
-        matcher = self._matcher(
-            f"start: answer | calls\n{answer}\n{syntax.grammar()}" if syntax else f"start: answer\n{answer}"
-        )
-        text, written = TextStream((), opening_marker=syntax.family.opener if syntax else None, trim=False), bytearray()
+        matchers = [self._matcher(f"start: %json {json.dumps(schema.grammar)}")]
+        matchers += [self._matcher(f"start: calls\n{syntax.grammar()}")] if syntax else []
+        answer, written = matchers[0], bytearray()
+        # Some families' calls start as an answer may, so follow both until the model has chosen.
+        while len(matchers) > 1:
+            token = self._pick(self._exact_sampler, np.logical_or(*map(self._allowed, matchers)))
+            if token in self._vocabulary.ends:
+                matchers = [answer]
+                break
+            matchers = [matcher for matcher in matchers if matcher.try_consume_tokens([token])]
+            written += self._vocabulary.piece(token)
+            yield from self._append([token])
+        if syntax and matchers[0] is not answer:
+            yield from self._follow(matchers[0], self._exact_sampler, written.extend)
+            self.calls = syntax.parse(written.decode(errors="replace")) or ()
+            return
+        text = TextStream((), trim=False)
+        self._show(Text, text.feed(bytes(written)))
+        yield from self._follow(answer, self._exact_sampler, lambda data: self._show(Text, text.feed(data)))
 
-        def take(data: bytes) -> None:
-            written.extend(data)
-            if not text.marker:
-                self._show(Text, text.feed(data))
+    def _allowed(self, matcher: LLMatcher) -> NDArray[np.uint8]:
+        mask = np.frombuffer(matcher.compute_bitmask(), np.uint8)
+        return np.unpackbits(mask, count=self._vocabulary.size, bitorder="little")
 
-        yield from self._follow(matcher, self._exact_sampler, take)
-        whole = written.decode(errors="replace")
-        self.calls = (syntax and text.marker and syntax.parse(whole)) or ()
-        if not self.calls:
-            self._show(Text, whole if text.marker else text.finish())
+    def _pick(self, sampler: Sampler, allowed: NDArray[Any]) -> int:
+        return sampler.pick(np.where(allowed, self._logits, -np.inf))
 
     def _matcher(self, lark: str) -> LLMatcher:
         return LLMatcher(self._vocabulary.for_grammars, LLMatcher.grammar_from_lark(lark), log_level=0)
@@ -190,7 +203,7 @@ class Writer:
             matcher.consume_tokens(forced)
             tokens += forced
             take(b"".join(map(self._vocabulary.piece, tokens[: self._max_tokens - self.written])))
-            mask = matcher.compute_bitmask() if not matcher.is_stopped() else b""
+            allowed = self._allowed(matcher) if not matcher.is_stopped() else np.zeros(0)
             if matcher.is_error():
                 raise ProductError(f"The schema's grammar failed: {matcher.get_error().splitlines()[0]}")
             if matcher.is_stopped() and self.written + len(tokens) <= self._max_tokens:
@@ -198,8 +211,7 @@ class Writer:
                 return
             if tokens:
                 yield from self._append(tokens)
-            allowed = np.unpackbits(np.frombuffer(mask, np.uint8), count=self._vocabulary.size, bitorder="little")
-            token = sampler.pick(np.where(allowed, self._logits, -np.inf))
+            token = self._pick(sampler, allowed)
             if token in self._vocabulary.ends:
                 return
             matcher.consume_token(token)

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from offline_assistant.inference.model import Schema
-from offline_assistant.inference.schemas import Enforced
+from offline_assistant.inference.schemas import Enforced, nested
 
 _CLOSE = "</parameter>"
 # Holds the whole value when the schema is not an object with listed keys.
@@ -81,7 +81,6 @@ def _field_schema(enforced: Enforced, name: str | None) -> Schema:
     """One field as a schema of its own, in which references into the whole still resolve."""
     if name is None:
         return enforced.grammar
-    whole = {key: value for key, value in enforced.grammar.items() if key not in ("$id", "id", "$schema", "x-guidance")}
-    moved = json.loads(json.dumps(whole).replace('"$ref": "#', '"$ref": "#/$defs/whole'))
+    moved = nested(enforced, "whole")
     field = moved["properties"][name]
     return {"$defs": {"whole": moved}, "allOf": [field], "x-guidance": enforced.grammar["x-guidance"]}

@@ -40,6 +40,12 @@ def pdf_blocks(path: Path, suffix: str) -> Iterator[Block]:
             yield from layout.blocks(lines, number)
 
 
+def ocr_works() -> bool:
+    page = pymupdf.open().new_page()
+    page.insert_text((72, 72), "Harbour 58", fontsize=20)
+    return any("58" in line.text for line in _recognize(page))
+
+
 def _text_layer(page: Any) -> list[Line]:
     """In the order of the page's content, which follows columns better than their geometry does."""
     lines = []

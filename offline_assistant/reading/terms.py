@@ -22,7 +22,8 @@ _STOP_WORDS = frozenset(
     with would you your""".split()  # noqa: SIM905
 )
 # Not "one", which is as often a pronoun.
-_NUMBER_WORDS = {word: str(n) for n, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)}  # noqa: SIM905
+_SPELLED = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_NUMBER_WORDS = {word: str(number) for number, word in enumerate(_SPELLED, 2)}
 _STOP_CHARACTERS = re.compile("什么|什麼|多少|怎么|如何|[的了是吗嗎呢哪谁誰何]")
 _RUNS = re.compile(rf"([{CJK}]+)|(\d+(?:[.,]\d+)*)|[^\W\d_{CJK}]+")
 _CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -88,7 +88,7 @@ class LocalEmbedder:
 
     def embed(self, texts: Sequence[str], *, bulk: bool = False) -> Vectors:
         with self._graph_lock:
-            graph = None if bulk and _has_fast_bfloat16() else self._graph
+            graph = None if bulk and _torch_is_faster() else self._graph
         if graph:
             return graph.encode(texts)
         with self._torch_lock:
@@ -117,10 +117,26 @@ class LocalEmbedder:
 
     @cached_property
     def _model(self) -> Any:
-        # Without the instructions for it, the checkpoint's own bfloat16 is several times slower than float32.
-        return load_sentence_transformer(self._folder, "bfloat16" if _has_fast_bfloat16() else "float32")
+        return load_sentence_transformer(self._folder, fastest_dtype())
 
 
+def fastest_dtype() -> str:
+    """Without the instructions for it, the checkpoint's own bfloat16 is several times slower than float32."""
+    return "bfloat16" if _has_fast_bfloat16() else "float32"
+
+
+@cache
+def _torch_is_faster() -> bool:
+    """On a GPU, which sentence-transformers finds by itself, or with the CPU's bfloat16 instructions."""
+    if Path("/dev/nvidiactl").exists():
+        import torch
+
+        if torch.cuda.is_available():
+            return True
+    return _has_fast_bfloat16()
+
+
+@cache
 def _has_fast_bfloat16() -> bool:
     cpuinfo = Path("/proc/cpuinfo")
     return cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from offline_assistant.errors import Cancelled
+from offline_assistant.reading.isolation import Isolated
 from offline_assistant.retrieval.documents import Documents, document_key
 from offline_assistant.retrieval.embedder import Embedder
 from offline_assistant.retrieval.indexer import Indexer
+from offline_assistant.retrieval.locate import locate
 from offline_assistant.store.records import Chunking, File, StoreFile
 from offline_assistant.store.store import Store
 
@@ -27,12 +29,17 @@ class Library:
         self._documents = Documents(folder, store.blobs, embedder)
         self._documents.keep_only(set(store.store_files.values("document_key")))
         self._shelves: dict[str, Shelf] = {}
+        self._painter = Isolated()
         self._stale: set[str] = set()
         self._lock = threading.Lock()
         self._searches: set[object] = set()
-        self._indexer = Indexer(store, self._documents, lambda: is_idle() and not self._searches)
+        self._indexer = Indexer(store, self._documents, is_idle)
         store.store_files.on_write = self._stale.add
         self._indexer.start()
+
+    @property
+    def is_searching(self) -> bool:
+        return bool(self._searches)
 
     def add(self, store_id: str, file: File, chunking: Chunking | None = None, **fields: Any) -> StoreFile:
         """Put a file in a store, in place of any earlier entry for it. Indexing starts once that is committed."""
@@ -63,6 +70,12 @@ class Library:
         document = self._indexer.read(entry) if entry.status in SEARCHABLE else None
         return document.text if document else ""
 
+    def locate(self, file: File, quote: str, page: int | None) -> dict[str, Any]:
+        entry = self._store.store_files.find(id=file.id, status=SEARCHABLE)
+        return locate(
+            self._indexer.read(entry) if entry else None, self._store.blobs.path(file.id), quote, page, self._painter
+        )
+
     def progress(self, entry: StoreFile) -> float:
         """The share of the file that has its vectors."""
         if document := self._documents.unfinished.get(entry.document_key):
@@ -91,6 +104,7 @@ class Library:
 
     def close(self) -> None:
         self._indexer.close()
+        self._painter.close()
 
     def _shelf(self, store_id: str, cancel: threading.Event) -> "Shelf":
         from offline_assistant.retrieval.shelf import Shelf

@@ -112,8 +112,8 @@ class Ranking:
         scores = cosines + KEYWORD_WEIGHT * np.array(keywords)
         # A paragraph names its subject once, so a chunk's neighbours in it share in its score.
         blocks = [(document, document.blocks[chunk]) for document, chunk in places]
-        best = dict(sorted(zip(blocks, scores.tolist(), strict=True), key=lambda pair: pair[1]))
-        lifts = _BLOCK_SHARE * (np.array([best[block] for block in blocks]) - scores)
+        best_of = dict(sorted(zip(blocks, scores.tolist(), strict=True), key=lambda pair: pair[1]))
+        lifts = _BLOCK_SHARE * (np.array([best_of[block] for block in blocks]) - scores)
         order = np.argsort(-(scores + lifts), kind="stable")[:count]
         return [Hit(places[at][0], places[at][1], float(cosines[at]), keywords[at], float(lifts[at])) for at in order]
 

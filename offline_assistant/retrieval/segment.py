@@ -1,5 +1,7 @@
 """A fixed group of documents with its keyword and vector indexes. A row is a chunk's place in the group."""
 
+import os
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +13,9 @@ from offline_assistant.retrieval.document import Document
 from offline_assistant.retrieval.embedder import Vectors
 
 Rows = NDArray[np.int64]
+if sys.platform == "darwin":
+    # FAISS and torch each bring an OpenMP there, and the second to start would abort. FAISS runs no threads of its own.
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
 # Above this many chunks, one bit to a dimension finds the candidates, and their full vectors then rank them.
 _EXACT_LIMIT = 16_384
 _CANDIDATES_EXACT, _CANDIDATES_BY_BITS = 64, 512
@@ -61,8 +66,6 @@ class Segment:
             bitmap = np.packbits(allowed[self.document_of], bitorder="little")
             selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))  # FAISS keeps neither alive.
             parameters.sel = selector
-        # FAISS's own threads would keep spinning afterwards, on the cores that the model needs.
-        faiss.omp_set_num_threads(1)
         count = _CANDIDATES_EXACT if self._centre is None else _CANDIDATES_BY_BITS
         rows: Rows = self._index.search(self._encode(query[None]), count, params=parameters)[1][0]
         return rows[rows >= 0]
@@ -73,6 +76,8 @@ class Segment:
         return [(self.documents[place], chunk) for place, chunk in zip(places.tolist(), chunks.tolist(), strict=True)]
 
     def _add_new_vectors(self) -> None:
+        # FAISS's own threads would keep spinning afterwards, on the cores that the model needs.
+        faiss.omp_set_num_threads(1)
         unfinished = []
         for place in self._unfinished:
             document, first = self.documents[place], self.first_rows[place]

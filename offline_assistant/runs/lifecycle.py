@@ -15,7 +15,6 @@ from offline_assistant.store.records import Failure, FunctionCall, FunctionOutpu
 from offline_assistant.store.store import Store
 
 log = logging.getLogger(__name__)
-WORKERS = 16
 MAX_QUEUED = 1000
 Outcome = tuple[RunStatus, Mapping[str, Any]]
 
@@ -27,17 +26,28 @@ class _Work:
 
 
 class Runs:
-    def __init__(self, store: Store, advance: Callable[[Journal, threading.Event], Outcome]) -> None:
-        self._store, self._advance = store, advance
+    def __init__(
+        self,
+        store: Store,
+        advance: Callable[[Journal, threading.Event], Outcome],
+        on_thread_changed: Callable[[str], None],
+        workers: int,
+    ) -> None:
+        self._store, self._advance, self._on_thread_changed = store, advance, on_thread_changed
         self.events = Events()
         self._queue: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._working: dict[str, _Work] = {}
         self._closing = False
-        self._workers = [threading.Thread(target=self._work, name="run", daemon=True) for _ in range(WORKERS)]
+        self._workers = [threading.Thread(target=self._work, name="run", daemon=True) for _ in range(workers)]
 
     @property
     def is_idle(self) -> bool:
         return not self._working and self._queue.empty()
+
+    @property
+    def load(self) -> tuple[int, int]:
+        """How many runs are at work, and how many wait."""
+        return len(self._working), self._queue.qsize()
 
     def start(self) -> None:
         """Take up what the last process left, so that no thread stays locked."""
@@ -68,6 +78,8 @@ class Runs:
             for item in items:
                 item.thread_id = thread_id
                 self._store.append(item)
+            if items:
+                self._on_thread_changed(thread_id)
 
     def create(self, run: Run, items: Sequence[Item] = ()) -> Run:
         with self._store.transaction():
@@ -180,6 +192,7 @@ class Runs:
             elif status == "requires_action":
                 fields = {"expires_at": self._store.now() + states.TOOL_OUTPUT_SECONDS}
             journal.move(status, **fields)
+        self._on_thread_changed(run.thread_id)
 
     def _outcome(self, journal: Journal, cancel: threading.Event) -> Outcome:
         try:

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 
 from offline_assistant.errors import Cancelled
@@ -18,6 +19,7 @@ from offline_assistant.runs.reply import Reply, usage_of
 from offline_assistant.runs.requests import user_messages
 from offline_assistant.runs.resources import Attachments
 from offline_assistant.runs.tools import SearchTooling, run_cell
+from offline_assistant.runs.trace import Trace, Traces
 from offline_assistant.store.records import (
     CodeCall,
     FunctionCall,
@@ -26,6 +28,7 @@ from offline_assistant.store.records import (
     Message,
     Run,
     SearchCall,
+    Thread,
     ToolChoice,
     Usage,
 )
@@ -39,27 +42,55 @@ class Parts:
     store: Store
     library: Library
     interpreter: Interpreter
-    model: Callable[[], Model]
+    traces: Traces
+    use_model: Callable[[str, threading.Event], AbstractContextManager[Model]]
+
+    def code_files(self, run: Run, thread: Thread) -> dict[str, str]:
+        return Attachments(self.store, self.library).code_files(run, thread) if run.has_interpreter else {}
+
+    def prompt(self, model: Model, run: Run, thread: Thread, choice: ToolChoice) -> Prompt:
+        notes = self.interpreter.describe(self.code_files(run, thread))
+        # Offered a search of its own, a small model only repeats the question, and then trusts whatever comes back.
+        offer_search = bool(run.search_tool and run.resources.store_ids + thread.resources.store_ids)
+        builder = PromptBuilder(self.store, model, self.library.embedder, run, notes)
+        return builder.build(thread, choice, offer_search and model.picks_tools_well)
 
 
-class RunLoop:
+def advance(parts: Parts, journal: Journal, cancel: threading.Event) -> Outcome:
+    run = journal.run
+    session_id = parts.store.threads.get(run.thread_id).session_id
+    if run.has_interpreter:
+        parts.interpreter.warm(session_id)
+    search = SearchTooling(parts.store, parts.library, journal, run.search_tool, cancel) if run.search_tool else None
+    with parts.traces.recording(session_id, run.id, keep=bool(run.assistant_id)) as trace, ExitStack() as stack:
+        with trace.span("load"):
+            model = stack.enter_context(parts.use_model(run.model, cancel))
+        return _Loop(parts, journal, cancel, model, search, trace).until_outcome()
+
+
+class _Loop:
     """It keeps no state that the log does not hold, so a run can go on after tool outputs or a restart."""
 
-    def __init__(self, parts: Parts, journal: Journal, cancel: threading.Event) -> None:
+    def __init__(
+        self,
+        parts: Parts,
+        journal: Journal,
+        cancel: threading.Event,
+        model: Model,
+        search: SearchTooling | None,
+        trace: Trace,
+    ) -> None:
         self._parts, self._store, self._journal, self._cancel = parts, parts.store, journal, cancel
-        run = journal.run
-        if run.has_interpreter:
-            parts.interpreter.warm(self._store.threads.get(run.thread_id).session_id)
-        self._search = run.search_tool and SearchTooling(self._store, parts.library, journal, run.search_tool, cancel)
-        self._model = parts.model()
+        self._model, self._search, self._trace = model, search, trace
 
-    def advance(self) -> Outcome:
+    def until_outcome(self) -> Outcome:
         run, choice = self._journal.run, self._journal.run.tool_choice
         if self._search and choice.mode != "none" and not self._store.items.find(run_id=run.id):
             scale = 3 if self._model.picks_tools_well else 1
-            self._search.search_for_message(
-                self._model.context_size, scale, self._files(run).values(), forced=_forces_search(run)
-            )
+            with self._trace.span("search") as span:
+                span.item_id = self._search.search_for_message(
+                    self._model.context_size, scale, self._files(run).values(), forced=_forces_search(run)
+                )
         outcome = None
         while outcome is None:
             if self._cancel.is_set():
@@ -75,10 +106,13 @@ class RunLoop:
         if left is not None and left <= 0:
             return "incomplete", {"incomplete_reason": "max_completion_tokens"}
         own, files = self._store.items.all(run_id=run.id), self._files(run)
-        prompt = self._prompt(run, own, files)
+        prompt = self._parts.prompt(self._model, run, self._store.threads.get(run.thread_id), _choice(run, own))
         is_json = prompt.request.answer_schema is not None
         reply = Reply(self._journal, None if is_json else self._attributor(prompt.items), _unshown_charts(own), files)
-        done = reply.follow(self._model.reply(replace(prompt.request, max_tokens=left), self._cancel))
+        with self._trace.span("model") as span:
+            request = replace(prompt.request, max_tokens=left, on_prompt=span.prompts.append)
+            done = reply.follow(self._model.reply(request, self._cancel))
+            span.completion_tokens = done.completion_tokens
         usage = usage_of(done)
         with self._store.transaction():
             self._journal.add_usage(usage)
@@ -98,7 +132,8 @@ class RunLoop:
             if call.name == CODE:
                 self._run_cell(run, reply, call.arguments, usage)
             elif call.name == transcript.SEARCH.name and self._search:
-                self._search.search_for_model(json.loads(call.arguments)["query"], usage)
+                with self._trace.span("search") as span:
+                    span.item_id = self._search.search_for_model(json.loads(call.arguments)["query"], usage)
             else:
                 functions.append(FunctionCall(name=call.name, arguments=call.arguments))
                 continue
@@ -113,22 +148,16 @@ class RunLoop:
         if not cell.code:  # It came whole, as a call's argument.
             cell.code = code
             self._journal.write(code)
-        run_cell(self._store, self._parts.interpreter, self._journal, cell, self._files(run), self._cancel)
+        with self._trace.span("cell") as span:
+            span.item_id = cell.id
+            run_cell(self._store, self._parts.interpreter, self._journal, cell, self._files(run), self._cancel)
         if self._cancel.is_set():
             raise Cancelled
         self._journal.end(cell, usage)
         reply.cell = None
 
     def _files(self, run: Run) -> dict[str, str]:
-        attachments = Attachments(self._store, self._parts.library)
-        return attachments.code_files(run, self._store.threads.get(run.thread_id)) if run.has_interpreter else {}
-
-    def _prompt(self, run: Run, own: Sequence[Item], files: dict[str, str]) -> Prompt:
-        notes = self._parts.interpreter.describe(files)
-        builder = PromptBuilder(self._store, self._model, self._parts.library.embedder, run, notes)
-        # Offered a search of its own, a small model only repeats the question, and then trusts whatever comes back.
-        offer_search = bool(self._search and self._search.store_ids) and self._model.picks_tools_well
-        return builder.build(_choice(run, own), offer_search)
+        return self._parts.code_files(run, self._store.threads.get(run.thread_id))
 
     def _attributor(self, items: Sequence[Item]) -> Attributor | None:
         searches = [item for item in items if isinstance(item, SearchCall) and item.passages][-MAX_SEARCHES - 1 :]

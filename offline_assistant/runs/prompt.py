@@ -33,9 +33,8 @@ class PromptBuilder:
         self._room = model.context_size - min(model.context_size // 4, _MAX_REPLY_ROOM)
         self._shorten = cache(lambda text: window.shorten(model, text, min(self._room // 4, _MAX_OUTPUT_TOKENS)))
 
-    def build(self, choice: ToolChoice, offer_search: bool) -> Prompt:
+    def build(self, thread: Thread, choice: ToolChoice, offer_search: bool) -> Prompt:
         run, model = self._run, self._model
-        thread = self._store.threads.get(run.thread_id)
         start = thread.window.start_seq if thread.window.budget == self._room and run.truncates else 0
         own = sum(isinstance(item, Message) for item in self._store.items.all(run_id=run.id))
         items, overflows = window.recent_items(
@@ -43,7 +42,9 @@ class PromptBuilder:
         )
         base = base_request(run, choice, items, model, self._embedder)
         base = replace(base, functions=[*base.functions, *[transcript.SEARCH] * offer_search])
-        base = replace(base, parallel=run.parallel_tool_calls, owner=thread.session_id)
+        base = replace(
+            base, parallel=run.parallel_tool_calls, owner=thread.session_id if thread.kind != "scratch" else ""
+        )
         budget = self._budget(base)
         opening = self._opening(thread, budget) if run.last_messages is None else []
 

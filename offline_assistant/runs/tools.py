@@ -31,14 +31,16 @@ class SearchTooling:
             self.store_ids = attachments.usable_stores(run.resources.store_ids + thread.resources.store_ids)
         self._recent, _ = window.recent_items(store, thread, 0, _RECENT_TOKENS, last_messages=8)
 
-    def search_for_message(self, context_size: int, scale: float, computed: Collection[str], *, forced: bool) -> None:
+    def search_for_message(
+        self, context_size: int, scale: float, computed: Collection[str], *, forced: bool
+    ) -> str | None:
         """Before the model's first turn, so that none is spent on restating the question.
 
-        `computed` are the ids of the files that the interpreter has.
+        `computed` are the ids of the files that the interpreter has. Returns the id of the search, if one is recorded.
         """
         asked = user_messages(self._recent)
         if not forced and not (asked and self.store_ids and asked[-1] is self._recent[-1]):
-            return
+            return None
         earlier, message = ["", "", *(message.text for message in asked)][-2:]
         attached = next(([file.file_id for file in m.attachments] for m in reversed(asked) if m.attachments), [])
         with self._library.searching(self.store_ids, self._tool.filters, self._cancel) as search:
@@ -57,23 +59,25 @@ class SearchTooling:
             call = SearchCall(query=message, note=note)
             if not passages or (found and found.is_doubtful):
                 call.relevance = "doubtful" if passages or note else "none"
-            self._record(call, passages)
+            return self._record(call, passages)
+        return None
 
-    def search_for_model(self, query: str, usage: Usage) -> None:
+    def search_for_model(self, query: str, usage: Usage) -> str:
         with self._library.searching(self.store_ids, self._tool.filters, self._cancel) as search:
             found = search.best([query], min(self._count, 5))
-        self._record(SearchCall(query=query, by_model=True), found, usage)
+        return self._record(SearchCall(query=query, by_model=True), found, usage)
 
     @property
     def _count(self) -> int:
         return self._tool.max_results or _DEFAULT_RESULTS
 
-    def _record(self, call: SearchCall, found: list[Passage], usage: Usage | None = None) -> None:
+    def _record(self, call: SearchCall, found: list[Passage], usage: Usage | None = None) -> str:
         with self._store.transaction():
             self._journal.begin(call)
             least = self._tool.score_threshold or 0
             call.passages = [p for p in found if p.score >= least and self._store.files.find(id=p.file_id)]
             self._journal.end(call, usage)
+        return call.id
 
     def _failures(self, recent: Sequence[Item]) -> str:
         """Files that could not be read, unless the model was told of them just before."""

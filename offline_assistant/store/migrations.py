@@ -8,13 +8,16 @@ FORMAT_VERSION = 1
 migrations = Migrations("offline-assistant")
 
 
-def migrate(db: Database) -> None:
-    stored = db.execute("PRAGMA user_version").fetchone()[0]
+def check_format(stored: int) -> None:
     if stored > FORMAT_VERSION:
         raise ProductError(
             f"This data folder has format {stored}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade offline-assistant, or choose another --data-dir."
         )
+
+
+def migrate(db: Database) -> None:
+    check_format(db.execute("PRAGMA user_version").fetchone()[0])
     migrations.apply(db)
 
 

@@ -73,7 +73,7 @@ def test_chat_keeps_its_thread(run, server, model):
         (["ask", "--thread", "thread_x", "Hi"], "No thread found"),
         (["ask", "--model", "smollm2-135m", "Hi"], "runs scripted, not smollm2-135m"),
         (["ask", "--data-dir", "other", "--model", "llama-9", "Hi"], "Unknown model 'llama-9'"),
-        (["ask", "--data-dir", "other", "--model", "bad.gguf", "Hi"], "Could not load"),
+        (["ask", "--data-dir", "other", "--model", "bad.gguf", "Hi"], "is not a GGUF file"),
         (["ask", "--data-dir", "empty.txt", "Hi"], "as the data folder"),
         (["serve", "--port", "0"], "is in use by process"),
         (["exec", "--", "no-such-program"], "no such program"),

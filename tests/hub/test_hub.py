@@ -92,14 +92,15 @@ def test_conversion_agrees_with_transformers(tmp_path):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from offline_assistant.hub.convert import SOURCE_FILES, convert
+    from offline_assistant.hub.convert import convert
     from offline_assistant.hub.download import download
     from offline_assistant.inference.decoder import Part
-    from offline_assistant.inference.llama_context import LlamaContext, LlamaWeights
+    from offline_assistant.inference.llama_context import LlamaContext
+    from offline_assistant.inference.llama_weights import LlamaWeights
     from offline_assistant.inference.vocabulary import Vocabulary
 
     source = CACHE / "smollm2-135m"
-    for file in SOURCE_FILES:
+    for file in models.SOURCE_FILES:
         download(catalog.chat_models()["smollm2-135m"].repo, file, source / file)
     convert(source, tmp_path / "model.gguf", "test", "F16")
     text = "<|im_start|>user\nThe 12 harbours of 東京 open at 6:30,  don't they?<|im_end|>\n<|im_start|>assistant\n"
@@ -114,6 +115,6 @@ def test_conversion_agrees_with_transformers(tmp_path):
     weights = LlamaWeights(tmp_path / "model.gguf")
     context = LlamaContext(weights, 512, 2)
     assert Vocabulary(weights.handle).tokenize(text) == tokens
-    assert np.abs(context.decode([Part(0, 0, tokens, True)])[0] - expected).max() < 0.15
+    assert np.abs(context.decode([Part(0, 0, tokens, 1)])[0][0] - expected).max() < 0.15
     context.close()
     weights.close()

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offline_assistant.errors import Cancelled
-from offline_assistant.inference import scheduler
+from offline_assistant.inference import scheduler, speculation
 from offline_assistant.inference.decoder import Decoder, Job
 from offline_assistant.inference.prefix_cache import PrefixCache
 from offline_assistant.inference.text_stream import TextStream
@@ -20,7 +20,8 @@ def next_token(tokens):
 
 
 class HashContext:
-    def __init__(self, size=400, can_rewind=True):
+    def __init__(self, size=400, can_rewind=True, next_token=next_token):
+        self.next_token = next_token
         self.size, self.can_rewind = size, can_rewind
         self.slots = {slot: [] for slot in range(scheduler.SLOTS)}
         self.batches = []
@@ -31,7 +32,10 @@ class HashContext:
             assert part.position == len(self.slots[part.slot])
             self.slots[part.slot] += part.tokens
         self._check_room()
-        return [np.eye(3)[next_token(self.slots[part.slot])] if part.wants_logits else None for part in parts]
+        return [
+            [np.eye(3)[self.next_token(self.slots[part.slot][: -back or None])] for back in range(part.outputs)][::-1]
+            for part in parts
+        ]
 
     def truncate(self, slot, length):
         assert self.can_rewind or length in (0, len(self.slots[slot]))
@@ -78,7 +82,7 @@ _jobs = st.tuples(st.integers(0, 2), st.integers(1, 200), st.integers(0, 2), st.
 
 @given(st.lists(st.lists(_jobs, min_size=1, max_size=6), max_size=4), st.booleans(), st.sampled_from([0, 500, 10**6]))
 def test_sharing_the_context_never_changes_a_reply(waves, can_rewind, cache_bytes):
-    decoder = Decoder(HashContext(can_rewind=can_rewind), cache_bytes)
+    decoder = Decoder(HashContext(can_rewind=can_rewind), PrefixCache(cache_bytes, can_rewind))
     try:
         for wave in waves:
             asked = [([stem] * length + [tail], count) for stem, length, tail, count in wave]
@@ -89,7 +93,7 @@ def test_sharing_the_context_never_changes_a_reply(waves, can_rewind, cache_byte
 
 
 def test_state_outlives_another_thread_until_it_is_forgotten():
-    decoder = Decoder(HashContext(), 10**6)
+    decoder = Decoder(HashContext(), PrefixCache(10**6, True))
 
     def cached(prompt, owner):
         job, wait = submit(decoder, prompt, 0, owner=owner)
@@ -109,7 +113,7 @@ def test_state_outlives_another_thread_until_it_is_forgotten():
 
 def test_concurrent_jobs_share_batches_and_one_can_be_cancelled():
     context, cancel = HashContext(size=10**6), threading.Event()
-    decoder = Decoder(context, 0)
+    decoder = Decoder(context, PrefixCache(0, True))
     _, endless = submit(decoder, [0], 10**5, cancel)
     assert submit(decoder, [1] * 2000, 5)[1]() == alone([1] * 2000, 5)
     cancel.set()
@@ -142,3 +146,36 @@ def test_text_stops_at_a_marker_however_its_bytes_arrive(text, size):
     for start in range(0, len(data), size):
         shown += "" if stream.marker else stream.feed(data[start : start + size])
     assert shown + stream.finish() == text.partition("<a>")[0].strip()
+
+
+def test_a_reply_that_copies_its_prompt_takes_few_batches():
+    context = HashContext(next_token=lambda tokens: tokens[-3])
+    decoder = Decoder(context, PrefixCache(0, True))
+    assert submit(decoder, [0, 1, 2] * 9, 90)[1]() == [0, 1, 2] * 30
+    drafted = len(context.batches)
+    assert submit(decoder, [0, 1, 2] * 9, 90, may_draft=False)[1]() == [0, 1, 2] * 30
+    assert drafted < len(context.batches) - drafted == 91
+    decoder.close()
+
+
+def test_drafting_stops_where_wide_batches_gain_nothing():
+    drafter, guessed = speculation.Drafter(), speculation.guess([*range(30), *range(8)])
+    assert list(drafter.worth_drafting(guessed, 1))[:3] == [8, 9, 10]
+    for width in [*range(1, speculation.MAX_DRAFT + 2)] * 9:
+        drafter.learn_cost(width, 0.1 * width)
+    assert not drafter.worth_drafting(guessed, 1)
+
+
+def test_reading_ahead_gives_way_at_the_next_batch_and_its_work_is_kept():
+    context, later = HashContext(size=10**5), []
+    decoder = Decoder(context, PrefixCache(10**6, True))
+
+    def arrive(done, cached):
+        if done and not later:
+            later.append(submit(decoder, [1] * 5000, 3))
+
+    assert isinstance(submit(decoder, [1] * 5000, 0, is_background=True, on_progress=arrive)[1](), Cancelled)
+    [(job, wait)] = later
+    assert wait() == alone([1] * 5000, 3)
+    assert job.cached_tokens == len(context.batches[0][0].tokens) == scheduler.LEAST_BATCH
+    decoder.close()

@@ -9,18 +9,20 @@ from collections import deque
 import numpy as np
 
 from offline_assistant.errors import Cancelled
-from offline_assistant.inference.model import CODE, Call, Code, Done, Text
+from offline_assistant.inference.model import CODE, Call, Code, Done, Reading, Text, Vitals
 from offline_assistant.reading.terms import terms
 
 
 class ScriptedModel:
     name = "scripted"
     picks_tools_well = True
+    vitals = Vitals("a script")
 
     def __init__(self, context_size=8192):
         self.context_size = context_size
         self.requests = []
         self.forgotten = []
+        self.prepared = []
         self._replies = deque()
         self.is_waiting = threading.Event()
         self.go_on = threading.Event()
@@ -60,6 +62,9 @@ class ScriptedModel:
 
     def reply(self, request, cancel):
         self.requests.append(request)
+        tokens = self.count_prompt(request)
+        texts = [request.system, *(text for turn in request.turns for text in (turn.excerpts, turn.text))]
+        request.on_prompt(Reading("\n".join(filter(None, texts)), tokens, done=tokens))
         written = 0
         for piece in self._replies.popleft() if self._replies else (Text("OK."), Done()):
             if isinstance(piece, Exception):
@@ -68,13 +73,16 @@ class ScriptedModel:
                 piece(cancel)
             elif isinstance(piece, Done):
                 counts = {
-                    "prompt_tokens": self.count_prompt(request),
+                    "prompt_tokens": tokens,
                     "completion_tokens": piece.completion_tokens or written + 1,
                 }
                 yield Done(**vars(piece) | counts)
             else:
                 written += 1
                 yield piece
+
+    def prepare(self, request, should_stop, *, awaits_message):
+        self.prepared.append((request, awaits_message))
 
     def forget(self, owner):
         self.forgotten.append(owner)

@@ -13,7 +13,7 @@ _FILES = {True: "assistants-v1-2024-04.yaml", False: "api-2026-08.yaml"}
 _ENVELOPE = {"$ref": "#/components/schemas/ErrorResponse"}
 # Fields that the documents type as never null, though the hosted service sent null when they had no value.
 _NULL_ON_THE_HOSTED_SERVICE = {"first_id", "last_id", "next_page"}
-_EXTENSIONS = {("GET", "/threads")}
+_EXTENSIONS = re.compile(r"GET /(threads|status|threads/\w+/items)|.*/(activity|trace|locate|check)")
 
 
 def is_available():
@@ -73,7 +73,7 @@ def check_exchange(method, path, is_v1, status, content_type, body):
     elif content_type.startswith("text/event-stream"):
         for frame in body.decode().split("\n\n")[:-1]:
             _check_frame(frame, path, document, where)
-    elif content_type.startswith("application/json") and (method, path) not in _EXTENSIONS:
+    elif content_type.startswith("application/json") and not _EXTENSIONS.fullmatch(where):
         if schema := _response_schema(document, method, path) or _response_schema(
             document := _document(False), method, path
         ):

@@ -5,7 +5,7 @@ from functools import cache
 import gguf
 import numpy as np
 
-from offline_assistant.inference.llama_context import LlamaWeights
+from offline_assistant.inference.llama_weights import LlamaWeights
 from offline_assistant.inference.local_model import LocalModel
 from offline_assistant.inference.model import Sampling
 from offline_assistant.inference.vocabulary import Vocabulary
@@ -91,7 +91,7 @@ class ScriptedContext:
 
     def __init__(self, vocabulary):
         self.vocabulary = vocabulary
-        self._ids = {vocabulary.piece(token): token for token in reversed(range(vocabulary.size))}
+        self._ids = {vocabulary.piece(token): token for token in range(vocabulary.size)}
         self._slots = {}
         self.will_write("")
 
@@ -102,17 +102,17 @@ class ScriptedContext:
 
     def decode(self, parts):
         results = []
+        self.steps += any(part.outputs for part in parts)
         for part in parts:
             tokens = self._slots.setdefault(part.slot, [])
             assert part.position == len(tokens)
             tokens += part.tokens
-            results.append(self._logits(tokens) if part.wants_logits else None)
+            results.append([self._logits(tokens[: len(tokens) - back]) for back in reversed(range(part.outputs))])
         return results
 
     def _logits(self, tokens):
         if not self.prompts or tokens[: len(self.prompts[-1])] != self.prompts[-1]:
             self.prompts.append(list(tokens))
-        self.steps += 1
         written = self.text(tokens[len(self.prompts[-1]) :]).encode(errors="surrogateescape")
         rest = self._wanted[len(written) :] if self._wanted.startswith(written) else b""
         logits = np.zeros(self.vocabulary.size, np.float32)

@@ -1,0 +1,1 @@
+"""The hardware benchmark that users run. It needs no network and no outside data."""
