@@ -27,6 +27,7 @@ from offline_assistant.store.table import Cursor
 
 class Deletion:
     def __init__(self, parts: Parts, runs: Runs, forget: Callable[[str], None]) -> None:
+        """`forget` drops an owner's cached state and traces. It comes before the commit, so a crash leaves none."""
         self._store, self._library, self._interpreter = parts.store, parts.library, parts.interpreter
         self._runs, self._forget = runs, forget
 
@@ -81,7 +82,7 @@ class Deletion:
             ):
                 search.query, search.passages, search.note = "", [], ""
                 self._store.items.save(search)
-        self._forget(self._store.threads.get(item.thread_id).session_id)
+            self._forget(self._store.threads.get(item.thread_id).session_id)
 
     def response(self, run: Run, *, with_items: bool = False) -> None:
         """A conversation keeps the items of a deleted response, unless `with_items`."""
@@ -113,9 +114,9 @@ class Deletion:
                     store.items.delete_children(thread.id)
                     store.threads.delete(thread)
                     self._own_stores(thread.id)
+                    self._forget(thread.session_id)
         if not thread.root_id or not store.threads.find(id=thread.root_id):
             self._interpreter.end(thread.session_id)
-        self._forget(thread.session_id)
 
     def assistant(self, assistant: Assistant, *, cascade: bool) -> None:
         """`cascade` also takes the threads that no other assistant ran on, and the files that only these used."""
@@ -136,7 +137,7 @@ class Deletion:
             for store_id in {id for owner in owners for id in owner.resources.store_ids}:
                 if (unused := store.vector_stores.find(id=store_id)) and not self._users(store_id):
                     self.vector_store(unused)
-        self._forget(assistant.id)
+            self._forget(assistant.id)
         for file_id in candidates:
             is_used = self._users(file_id) or store.store_files.find(id=file_id) or store.items.mentioning(file_id)
             if not is_used and (file := store.files.find(id=file_id)):

@@ -13,7 +13,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from offline_assistant.api.console import static_file
 from offline_assistant.api.errors import error_response
 from offline_assistant.ownership import write_private
-from offline_assistant.store.blobs import MAX_FILE_BYTES
 
 LINKS_PATH = "/v1/links"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -71,8 +70,6 @@ class Access:
             return error_response(
                 401, "Incorrect API key provided. The server prints its key when it starts.", code="invalid_api_key"
             )
-        if int(headers.get("content-length", "0")) > MAX_FILE_BYTES + 2**16:
-            return error_response(413, f"The request is larger than the limit of {MAX_FILE_BYTES >> 30} GiB.")
         if has_key and (method, path) == ("POST", LINKS_PATH):
             self._links.add(secret := secrets.token_urlsafe(24))
             return JSONResponse({"id": secret, "object": "link", "path": f"/link/{secret}/v1"})

@@ -6,7 +6,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
 
-from offline_assistant.api.fields import Count, Labelled, Metadata, ReasoningEffort, Share, Temperature, refusing
+from offline_assistant.api.fields import (
+    MAX_MESSAGES,
+    Count,
+    Labelled,
+    Metadata,
+    ReasoningEffort,
+    Share,
+    Temperature,
+    refusing,
+)
 from offline_assistant.api.messages import TextIn, TextOnly
 from offline_assistant.api.models import check_model
 from offline_assistant.api.routing import Body
@@ -25,7 +34,7 @@ from offline_assistant.api.tools import (
 from offline_assistant.engine import Engine
 from offline_assistant.errors import BadRequest, NotFound, Overloaded, PromptTooLong
 from offline_assistant.inference.model import Model, Request
-from offline_assistant.runs import transcript
+from offline_assistant.runs import transcript, window
 from offline_assistant.runs.requests import base_request
 from offline_assistant.store.records import Behaviour, FunctionCall, FunctionOutput, Item, Message, TextPart, ToolChoice
 
@@ -70,7 +79,7 @@ class StreamOptions(Body):
 
 class ChatRequest(Labelled):
     model: str
-    messages: Annotated[list[_ChatMessage], Field(min_length=1)]
+    messages: Annotated[list[_ChatMessage], Field(min_length=1, max_length=MAX_MESSAGES)]
     tools: Annotated[list[FunctionToolIn], Field(max_length=MAX_TOOLS)] = []
     tool_choice: ChosenTool | Mode = "auto"
     parallel_tool_calls: bool = True
@@ -116,6 +125,10 @@ class ChatRequest(Labelled):
             return self._request(behaviour, choice, model, engine)
 
     def _request(self, behaviour: Behaviour, choice: ToolChoice, model: Model, engine: Engine) -> Request:
+        # Counting the tokens of many megabytes would itself take long.
+        least = sum(len(message.text) for message in self.messages) // window.MAX_CHARACTERS_PER_TOKEN
+        if least >= model.context_size:
+            raise PromptTooLong(f"over {least}", model.context_size - 1)
         items = self._items()
         request = base_request(behaviour, choice, items, model, engine.library.embedder)
         request = replace(

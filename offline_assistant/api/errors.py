@@ -1,7 +1,5 @@
 """Every failure as the protocol's error envelope."""
 
-import errno
-import logging
 import sqlite3
 from collections.abc import Mapping
 from typing import Any
@@ -11,10 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from offline_assistant.errors import BadRequest, NotFound, Overloaded, ProductError
+from offline_assistant.errors import BadRequest, NotFound, Overloaded, ProductError, is_disk_full, message_of
 from offline_assistant.store.records import Json
-
-log = logging.getLogger(__name__)
 
 
 def envelope(status: int, message: str, param: str | None = None, code: str | None = None) -> Json:
@@ -37,23 +33,14 @@ def describe(error: Exception) -> tuple[int, str, str | None, str | None]:
         return 429, str(error), None, "rate_limit_exceeded"
     if isinstance(error, RequestValidationError):
         return _invalid(error)
-    if (
-        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL"
-    ):
-        return (
-            507,
-            "The disk that holds the data folder is full, so nothing was saved. Free some space.",
-            None,
-            "disk_full",
-        )
-    if not isinstance(error, ProductError):
-        log.error("A request failed", exc_info=error)
-    return 500, str(error) or type(error).__name__, None, None
+    status, code = (507, "disk_full") if is_disk_full(error) else (500, None)
+    return status, message_of("A request failed", error), None, code
 
 
 def install(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> JSONResponse:
+        if isinstance(error.__cause__, OSError) and is_disk_full(error.__cause__):  # FastAPI would blame the upload.
+            error = error.__cause__
         if not isinstance(error, HTTPException):
             return error_response(*describe(error))
         if error.status_code in (404, 405):
@@ -68,7 +55,7 @@ def _invalid(error: RequestValidationError) -> tuple[int, str, str | None, str |
     # Of a union's branches, the one that got furthest into the value is the one that the client meant.
     param, problem = max(
         ((_param(problem, error.body), problem) for problem in error.errors()),
-        key=lambda pair: pair[0].count(".") + pair[0].count("["),
+        key=lambda pair: (pair[1]["type"] == "too_long", pair[0].count(".") + pair[0].count("[")),
     )
     if not param:
         return 400, "The request's body must be a JSON object, sent as application/json.", None, None

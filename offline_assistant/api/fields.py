@@ -7,7 +7,8 @@ from pydantic import AfterValidator, Field, StringConstraints
 from offline_assistant.api.routing import Body
 from offline_assistant.store.records import Chunking
 
-MAX_FILES = 10_000
+MAX_FILES = MAX_MESSAGES = 10_000
+_MAX_CONDITIONS = 100
 
 _Key = Annotated[str, StringConstraints(max_length=64)]
 _Value = Annotated[str, StringConstraints(max_length=512)]
@@ -95,12 +96,12 @@ class _Comparison(Body):
 class _Membership(Body):
     type: Literal["in", "nin"]
     key: str
-    value: list[str | bool | int | float]
+    value: Annotated[list[str | bool | int | float], Field(max_length=MAX_FILES)]
 
 
 class _Compound(Body):
     type: Literal["and", "or"]
-    filters: list["Filter"]
+    filters: Annotated[list["Filter"], Field(max_length=_MAX_CONDITIONS)]
 
 
 Filter = Annotated[_Comparison | _Membership | _Compound, Field(discriminator="type")]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from offline_assistant.api.fields import MAX_FILES, FileIds, Metadata, MetadataUpdate
+from offline_assistant.api.fields import MAX_FILES, MAX_MESSAGES, FileIds, Metadata, MetadataUpdate
 from offline_assistant.api.markers import MarkedText
 from offline_assistant.api.routing import (
     Body,
@@ -51,7 +51,7 @@ class _AttachmentIn(Body):
 
 class MessageIn(Body):
     role: Literal["user", "assistant"]
-    content: str | Annotated[list[Annotated[TextIn, TextOnly]], Field(min_length=1)]
+    content: str | Annotated[list[Annotated[TextIn, TextOnly]], Field(min_length=1, max_length=MAX_MESSAGES)]
     file_ids: FileIds = []
     attachments: Annotated[list[_AttachmentIn], Field(max_length=MAX_FILES)] = []
     metadata: Metadata = {}
@@ -69,6 +69,9 @@ class MessageIn(Body):
             attachments=attachments,
             metadata=self.metadata,
         )
+
+
+MessagesIn = Annotated[list[MessageIn], Field(max_length=MAX_MESSAGES)]
 
 
 def attach_messages(engine: Engine, thread: Thread, given: Sequence[MessageIn]) -> list[Message]:

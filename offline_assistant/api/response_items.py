@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from offline_assistant.api.chat_request import Echoed
+from offline_assistant.api.fields import MAX_MESSAGES
 from offline_assistant.api.messages import TextOnly
 from offline_assistant.engine import Engine
 from offline_assistant.errors import BadRequest
@@ -110,9 +111,8 @@ def _typed(item: Any) -> Any:
     return item
 
 
-ItemsIn = list[
-    Annotated[_MessageIn | _CallIn | _OutputIn | _EarlierIn, Field(discriminator="type"), BeforeValidator(_typed)]
-]
+_ItemIn = Annotated[_MessageIn | _CallIn | _OutputIn | _EarlierIn, Field(discriminator="type"), BeforeValidator(_typed)]
+ItemsIn = Annotated[list[_ItemIn], Field(max_length=MAX_MESSAGES)]
 
 
 def unanswered_calls(engine: Engine, thread: Thread, new: Sequence[Item], param: str) -> list[str]:

@@ -1,6 +1,6 @@
 """What every route shares: strict JSON bodies, the engine, the dialect and paging."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -12,11 +12,14 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from offline_assistant.engine import Engine
+from offline_assistant.store.blobs import MAX_FILE_BYTES
 from offline_assistant.store.records import Json, Record
 from offline_assistant.store.table import Cursor, Page
 
 R = TypeVar("R", bound=Record)
 MAX_JSON_BYTES = 32 * 1024**2
+MAX_JSON_VALUES = 400_000
+_FORM_BYTES = 2**16
 # Sent by our shim on new SDKs, whose programs still read the 2023 `file_ids`.
 FILE_IDS_HEADER = "x-offline-assistant-file-ids"
 # SDKs sleep this long between polls; without it they sleep for seconds.
@@ -41,24 +44,33 @@ class Body(BaseModel):
 
 
 class _StrictRequest(Request):
-    async def body(self) -> bytes:
-        if not hasattr(self, "_body"):
-            data = bytearray()
-            async for chunk in self.stream():
-                data += chunk
-                if len(data) > MAX_JSON_BYTES:
-                    raise HTTPException(
-                        413, f"The request's body is larger than the limit of {MAX_JSON_BYTES >> 20} MiB."
-                    )
-            self._body = bytes(data)
-        return self._body
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        """Refuses a body that is too large as soon as its header, or else its length so far, shows that."""
+        is_upload = self.scope["path"] == "/v1/files" and "multipart/" in self.headers.get("content-type", "")
+        limit, size = MAX_FILE_BYTES if is_upload else MAX_JSON_BYTES, 0
+        refusal = HTTPException(413, f"The request's body is larger than the limit of {limit >> 20:,} MiB.")
+        limit += _FORM_BYTES * is_upload
+        if int(self.headers.get("content-length", "0")) > limit:
+            raise refusal
+        async for chunk in super().stream():
+            if (size := size + len(chunk)) > limit:
+                raise refusal
+            yield chunk
 
     async def json(self) -> Any:
         """Unlike the standard library's, this parser refuses NaN, half a surrogate pair and bottomless nesting."""
         try:
-            return from_json(await self.body(), allow_inf_nan=False)
+            parsed = from_json(await self.body(), allow_inf_nan=False)
         except ValueError as error:
             raise HTTPException(400, f"The request's body is not valid JSON: {error}.") from error
+        # Each value may become an error of its own, and millions of those would take gigabytes.
+        values = [parsed]
+        for value in values:
+            if isinstance(value, dict | list):
+                if len(values) + len(value) > MAX_JSON_VALUES:
+                    raise HTTPException(413, f"The request's body holds over {MAX_JSON_VALUES:,} JSON values.")
+                values += value.values() if isinstance(value, dict) else value
+        return parsed
 
 
 class _StrictRoute(APIRoute):

@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from offline_assistant.api.assistants import BehaviourIn
 from offline_assistant.api.channel import EventStream, frame
 from offline_assistant.api.fields import Count, Instructions, Metadata, MetadataUpdate
-from offline_assistant.api.messages import MessageIn, attach_messages
+from offline_assistant.api.messages import MessagesIn, attach_messages
 from offline_assistant.api.routing import (
     POLL_HEADER,
     Body,
@@ -76,7 +76,7 @@ class _RunIn(BehaviourIn):
 
 
 class _RunCreate(_RunIn):
-    additional_messages: list[MessageIn] = []
+    additional_messages: MessagesIn = []
 
 
 class _ThreadAndRunCreate(_RunIn):

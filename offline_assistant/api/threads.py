@@ -1,7 +1,7 @@
 """/threads."""
 
 from offline_assistant.api.fields import Metadata, MetadataUpdate
-from offline_assistant.api.messages import MessageIn, attach_messages
+from offline_assistant.api.messages import MessagesIn, attach_messages
 from offline_assistant.api.routing import (
     Body,
     Dialect,
@@ -21,7 +21,7 @@ _TITLE_CHARACTERS = 100
 
 
 class ThreadCreate(Body):
-    messages: list[MessageIn] = []
+    messages: MessagesIn = []
     metadata: Metadata = {}
     tool_resources: ResourcesIn = ResourcesIn()
 

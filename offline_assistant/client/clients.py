@@ -13,8 +13,8 @@ from offline_assistant.settings import Settings
 
 accept_file_ids(openai.resources.beta)
 PathLike = str | os.PathLike[str]
-# `.invalid` never resolves, so a request that missed our transport could not leave the machine.
-_IN_PROCESS = {"base_url": "http://offline-assistant.invalid/v1", "api_key": "in-process"}
+# Nothing can listen on port 0, so a request that missed our transport would reach nobody.
+_IN_PROCESS = {"base_url": "http://127.0.0.1:0/v1", "api_key": "in-process"}
 
 
 class _SyncHttp(httpx.Client):

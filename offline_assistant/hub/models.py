@@ -182,7 +182,9 @@ def _fetch_parts(repo: str, filename: str) -> str:
 
 
 def _copy_in(path: Path) -> str:
-    gguf_files.check(path)
+    from offline_assistant.inference.llama_weights import LlamaWeights
+
+    LlamaWeights(path, vocabulary_only=True).close()
     sources = gguf_files.parts(path.absolute())
     if all(weights.path != sources[0] for weights in installed().values()):
         for source, target in reversed(list(zip(sources, _free_places([part.name for part in sources]), strict=True))):

@@ -13,6 +13,7 @@ from referencing.exceptions import Unresolvable
 
 from offline_assistant.inference.model import Schema
 
+MAX_CHARACTERS = 200_000
 _LAYOUT = {"item_separator": ", ", "key_separator": ": ", "whitespace_flexible": False}
 _ONE_SCHEMA = ("items", "additionalProperties")
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions")
@@ -54,7 +55,10 @@ def nested(enforced: Enforced, name: str) -> Schema:
 
 
 def enforce(schema: Schema) -> Enforced:
-    return _enforce(json.dumps(schema))
+    text = json.dumps(schema, ensure_ascii=False)
+    if len(text) > MAX_CHARACTERS:
+        raise SchemaError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
+    return _enforce(text)
 
 
 def enforce_parameters(parameters: Schema) -> Enforced:
@@ -74,6 +78,8 @@ def _enforce(text: str) -> Enforced:
     schema = json.loads(text)
     try:
         _validator_class(schema).check_schema(schema, format_checker=None)
+    except RecursionError:
+        raise SchemaError("it is nested too deeply") from None
     except jsonschema.SchemaError as error:
         raise SchemaError(f"{error.message[:200]} (at {error.json_path})") from error
     closed = _close(schema)

@@ -140,15 +140,19 @@ class Writer:
 
     def _write_cell(self, start: str) -> Steps:
         stream, pieces = TextStream([CLOSE_CELL]), []
-        data = start.encode()
+        data, tokens = start.encode(), list[int]()
         while True:
             pieces.append(stream.feed(data))
             self._show(Code, pieces[-1])
-            self._logits[self._vocabulary.markup_tokens] = -np.inf
-            if stream.marker or (token := self._exact_sampler.pick(self._logits)) in self._vocabulary.ends:
+            if stream.marker:  # The closing token needs no step of its own.
+                self.written += len(tokens)
                 break
-            yield from self._append([token])
-            data = self._vocabulary.piece(token)
+            if tokens:
+                yield from self._append(tokens)
+            self._logits[self._vocabulary.markup_tokens] = -np.inf
+            if (token := self._exact_sampler.pick(self._logits)) in self._vocabulary.ends:
+                break
+            data, tokens = self._vocabulary.piece(token), [token]
         self.calls = (Call(CODE, "".join(pieces)),)
 
     def _write_calls(self, syntax: CallSyntax, begun: str = "") -> Steps:

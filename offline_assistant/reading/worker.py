@@ -4,6 +4,8 @@ import json
 import os
 import resource
 import sys
+import threading
+import time
 from importlib import import_module
 from typing import Any
 
@@ -15,10 +17,18 @@ MEMORY_LIMIT = 6 * 1024**3
 def serve() -> None:
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Parsers print.
     for line in sys.stdin:
         print(json.dumps(_answer(*json.loads(line))), file=answers, flush=True)
+
+
+def _end_with(parent: int) -> None:
+    """A long parse would outlive a killed engine, and write into the next one's folder."""
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(1)
 
 
 def _answer(function: str, arguments: list[Any]) -> dict[str, Any]:

@@ -28,6 +28,10 @@ def read_arrays(path: Path) -> dict[str, Any] | None:
         return None
 
 
+def vectors_suffix(embedder: Embedder) -> str:
+    return f".{hashlib.sha256(embedder.name.encode()).hexdigest()[:12]}.vectors"
+
+
 def label_cells(header: str, row: str) -> str:
     """A row with each cell under its column's name, which small models read far better than a grid."""
     names, cells = header.split(CELL_SEPARATOR), row.split(CELL_SEPARATOR)
@@ -45,7 +49,7 @@ class Document:
         self.term_counts: NDArray[np.uint8] = arrays["term_counts"]
         self.terms_per_chunk: NDArray[np.uint32] = arrays["terms_per_chunk"]
         self._embedder = embedder
-        self._vectors_path = path.with_suffix(f".{hashlib.sha256(embedder.name.encode()).hexdigest()[:12]}.vectors")
+        self._vectors_path = path.with_suffix(vectors_suffix(embedder))
         self._lock = threading.Lock()
         self.vectors: NDArray[np.float16] = np.zeros((len(self.chunks), 0), np.float16)
         self.embedded = np.zeros(len(self.chunks), bool)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from offline_assistant.reading.errors import Unreadable
 from offline_assistant.reading.isolation import Isolated
 from offline_assistant.retrieval.chunking import DEFAULT_TOKENS
-from offline_assistant.retrieval.document import Document, read_arrays
+from offline_assistant.retrieval.document import Document, read_arrays, vectors_suffix
 from offline_assistant.retrieval.embedder import Embedder
 from offline_assistant.store.blobs import Blobs
 from offline_assistant.store.records import Chunking, File, StoreFile
@@ -30,6 +30,7 @@ class Documents:
     def __init__(self, folder: Path, blobs: Blobs, embedder: Embedder) -> None:
         folder.mkdir(exist_ok=True)
         self._folder, self._blobs, self._embedder = folder, blobs, embedder
+        self._suffixes = (".npz", vectors_suffix(embedder))
         self._parser = Isolated()
         self._parsing = threading.Lock()
         self._open: dict[str, Document] = {}
@@ -57,14 +58,14 @@ class Documents:
         self.unfinished.pop(key, None)
         if document := self._open.pop(key, None):
             document.erase()
-        for path in self._folder.glob(f"{key}-*"):
-            path.unlink(missing_ok=True)
+        for suffix in (*self._suffixes, ".part"):
+            (self._folder / f"{key}-{_VERSION}{suffix}").unlink(missing_ok=True)
 
     def keep_only(self, keys: Collection[str]) -> None:
-        """Remove what a crash or an older release left."""
+        """Remove what a crash, an older release or another embedding model left."""
         for path in self._folder.iterdir():
             key, _, version = path.name.partition(".")[0].partition("-")
-            if key not in keys or version != str(_VERSION) or path.suffix == ".part":
+            if key not in keys or version != str(_VERSION) or not path.name.endswith(self._suffixes):
                 path.unlink()
 
     def close(self) -> None:

@@ -45,6 +45,9 @@ def extract(source: str, suffix: str, target: str, max_tokens: int, overlap_toke
 def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     """The archive's checksums let a later load tell that it is damaged."""
     partial = path.with_suffix(".part")
-    with partial.open("wb") as file:
-        np.savez(file, **arrays)
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            np.savez(file, **arrays)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,18 +1,17 @@
 """Works through files in the background: it reads them at once, and embeds them while the model is idle."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
-from offline_assistant.errors import Cancelled, ProductError
+from offline_assistant.errors import Cancelled, ProductError, log_failure
 from offline_assistant.reading.errors import Unreadable
 from offline_assistant.retrieval.document import Document
 from offline_assistant.retrieval.documents import Documents
 from offline_assistant.store.records import Failure, StoreFile
 from offline_assistant.store.store import Store
 
-log = logging.getLogger(__name__)
 _BATCH = 32
 # Loading torch takes several seconds, which its higher rate repays only on a backlog of this many chunks.
 BULK_CHUNKS = 2000
@@ -56,7 +55,8 @@ class Indexer:
         self._documents.close()
         self._thread.join()
         for document in list(self._documents.unfinished.values()):
-            document.save_vectors()
+            with suppress(OSError):  # They can be made again.
+                document.save_vectors()
 
     def _work(self) -> None:
         while not self._closing.is_set():
@@ -70,8 +70,8 @@ class Indexer:
                     self._wake.wait()
             except Cancelled:
                 return
-            except Exception:  # A full disk, say. Entries stay in progress, and are tried again.
-                log.exception("Indexing failed")
+            except Exception as error:  # A full disk, say. Entries stay in progress, and are tried again.
+                log_failure("Indexing failed", error)
                 self._has_new_files = True
                 self._closing.wait(_MAX_YIELD_SECONDS)
 

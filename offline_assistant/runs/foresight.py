@@ -1,19 +1,17 @@
 """Has the model read, on idle time, what the next run will most likely need."""
 
-import logging
 import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from offline_assistant.errors import Cancelled, ProductError
+from offline_assistant.errors import Cancelled, ProductError, log_failure
 from offline_assistant.runs.loop import Parts
 from offline_assistant.runs.prompt import OverBudget
 from offline_assistant.runs.requests import user_messages
 from offline_assistant.store.records import Assistant, Behaviour, Run, Thread, ToolChoice
 from offline_assistant.store.table import Cursor
 
-log = logging.getLogger(__name__)
 # Programs post a message and start its run at once, and then there is nothing to gain.
 QUIET_SECONDS = 0.3
 _REMEMBERED = 4
@@ -65,8 +63,8 @@ class Foresight:
             self.expect(id)
         except (ProductError, OverBudget):  # The run itself will report it.
             pass
-        except Exception:
-            log.exception("Reading ahead failed")
+        except Exception as error:
+            log_failure("Reading ahead failed", error)
         finally:
             self.is_working = False
 

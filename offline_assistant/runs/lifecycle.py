@@ -1,21 +1,23 @@
 """Creates, queues, resumes, cancels and expires runs, and holds the thread lock."""
 
-import logging
 import queue
+import sqlite3
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from offline_assistant.errors import BadRequest, Cancelled, Overloaded, ProductError
+from offline_assistant.errors import BadRequest, Cancelled, Overloaded, message_of
 from offline_assistant.runs import states
 from offline_assistant.runs.events import Events, RunChanged
 from offline_assistant.runs.journal import Journal
 from offline_assistant.store.records import Failure, FunctionCall, FunctionOutput, Item, Run, RunStatus
 from offline_assistant.store.store import Store
 
-log = logging.getLogger(__name__)
 MAX_QUEUED = 1000
+_RETRY_SECONDS = 0.5
 Outcome = tuple[RunStatus, Mapping[str, Any]]
 
 
@@ -167,13 +169,27 @@ class Runs:
             work = _Work()
             try:
                 self._take_on(run_id, work)
-            except Exception:  # The store itself failed, as on a full disk. Cancelling the run frees its thread.
-                log.exception("Could not record the state of %s", run_id)
+            except Exception as error:
+                self._give_up(run_id, _failure(error))
             finally:
                 with self._store.transaction():
                     if self._working.get(run_id) is work:
                         del self._working[run_id]
                 work.ended.set()
+
+    def _give_up(self, run_id: str, failure: Failure) -> None:
+        """The store itself failed, as on a full disk. The thread is freed as soon as that can be written."""
+        journal = self._journal(run_id)
+        while not self._closing:
+            with suppress(sqlite3.Error):
+                with self._store.transaction():
+                    run = self._store.runs.find(id=run_id)
+                    if run and run.status == "cancelling":
+                        journal.move("cancelled")
+                    elif run and run.status in states.WORKING:
+                        journal.move("failed", error=failure)
+                return
+            time.sleep(_RETRY_SECONDS)
 
     def _take_on(self, run_id: str, work: _Work) -> None:
         journal = self._journal(run_id)
@@ -202,6 +218,8 @@ class Runs:
         except BadRequest as error:
             return "failed", {"error": Failure(code="invalid_prompt", message=str(error))}
         except Exception as error:
-            if not isinstance(error, ProductError):
-                log.exception("A run failed")
-            return "failed", {"error": Failure(code="server_error", message=str(error) or type(error).__name__)}
+            return "failed", {"error": _failure(error)}
+
+
+def _failure(error: Exception) -> Failure:
+    return Failure(code="server_error", message=message_of("A run failed", error))

@@ -6,7 +6,7 @@ from typing import Final
 from offline_assistant.store.records import RunStatus, StepStatus
 
 NEXT: Final[Mapping[RunStatus, Set[RunStatus]]] = {
-    "queued": {"in_progress", "cancelling"},
+    "queued": {"in_progress", "cancelling", "failed"},
     "in_progress": {"requires_action", "completed", "incomplete", "failed", "cancelling", "queued"},
     "requires_action": {"queued", "cancelling", "expired"},
     "cancelling": {"cancelled"},

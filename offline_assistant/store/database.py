@@ -23,6 +23,7 @@ class Database:
             self._db.execute("PRAGMA synchronous = FULL")
             self._db.execute("PRAGMA secure_delete = ON")
             migrate(self._db)
+            self.erase_log()  # A crash may have come between a delete and its own.
         except sqlite3.DatabaseError as error:
             raise ProductError(
                 f"Cannot open {path}: {error}. Restore a backup, or choose another --data-dir."

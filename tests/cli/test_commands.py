@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -9,25 +10,13 @@ from offline_assistant import OpenAI, ProductError
 from offline_assistant.client.sharing import connect
 from offline_assistant.settings import Settings
 from tests.support.documents import pdf
-from tests.support.places import COMMAND, clean_environment
+from tests.support.places import run_command
 from tests.support.serving import serving
 
 
 @pytest.fixture
 def run(tmp_path):
-    def run(*arguments, stdin=""):
-        environment = clean_environment(OFFLINE_ASSISTANT_DATA_DIR=tmp_path / "data")
-        return subprocess.run(
-            [*COMMAND, *arguments],
-            cwd=tmp_path,
-            env=environment,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-
-    return run
+    return partial(run_command, cwd=tmp_path, OFFLINE_ASSISTANT_DATA_DIR=tmp_path / "data")
 
 
 @pytest.fixture
@@ -89,7 +78,10 @@ def test_bad_input_gets_one_line_and_leaves_nothing(run, server, tmp_path, argum
 
 
 def test_exec_passes_on_the_exit_status_and_redirects_the_hosted_address(run, server):
-    program = "import openai, sys; print(openai.OpenAI(base_url='https://api.openai.com/v1').base_url); sys.exit(7)"
+    program = (
+        "import openai, sys, offline_assistant_shim as shim; shim._HOSTED = 'localhost';"
+        "print(openai.OpenAI(base_url='http://localhost:0/v1').base_url); sys.exit(7)"
+    )
     done = run("exec", sys.executable, "-c", program)
     assert done.returncode == 7
     assert done.stdout.startswith(f"{server.url}/link/")

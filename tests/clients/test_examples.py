@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.places import ROOT, clean_environment, environment_with
+from tests.support.places import OFFLINE, ROOT, clean_environment, environment_with
 
 EXPECTED = {
     "a": ["assistant: Recursion.", "seen: It calls itself."],
@@ -33,10 +33,9 @@ EXPECTED = {
     "requirements", [("openai==1.2.4", "httpx<0.28"), ("openai==1.3.9", "httpx<0.28"), ("openai",)], ids=lambda r: r[0]
 )
 def test_2023_programs_run_unchanged_with_no_route_outside(requirements, tmp_path):
-    offline = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     driver = [sys.executable, "-m", "tests.clients.scripted_examples", environment_with(*requirements), tmp_path]
     done = subprocess.run(
-        [*offline, *driver], cwd=ROOT, env=clean_environment(), capture_output=True, text=True, timeout=600
+        [*OFFLINE, *driver], cwd=ROOT, env=clean_environment(), capture_output=True, text=True, timeout=600
     )
     assert done.returncode == 0, done.stderr
 

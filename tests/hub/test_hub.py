@@ -1,15 +1,15 @@
 """Downloads, against a stand-in for the hub on loopback."""
 
 import hashlib
-import subprocess
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
 from offline_assistant.hub import catalog, models
-from tests.support.places import CACHE, COMMAND, clean_environment
+from tests.support.places import CACHE, run_command
 
 WEIGHTS = b"GGUF" + bytes(range(256)) * 100_000
 
@@ -45,12 +45,8 @@ def hub(tmp_path):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     (tmp_path / models.embedding_path().name).mkdir()
     address = f"http://127.0.0.1:{server.server_port}"
-    environment = clean_environment(
-        HF_ENDPOINT=address, OFFLINE_ASSISTANT_MODELS_DIR=tmp_path, OFFLINE_ASSISTANT_DATA_DIR=tmp_path / "data"
-    )
-    server.run = lambda *arguments: subprocess.run(
-        [*COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=120
-    )
+    folders = {"OFFLINE_ASSISTANT_MODELS_DIR": tmp_path, "OFFLINE_ASSISTANT_DATA_DIR": tmp_path / "data"}
+    server.run = partial(run_command, HF_ENDPOINT=address, **folders)
     yield server
     server.shutdown()
 
@@ -118,3 +114,11 @@ def test_conversion_agrees_with_transformers(tmp_path):
     assert np.abs(context.decode([Part(0, 0, tokens, 1)])[0][0] - expected).max() < 0.15
     context.close()
     weights.close()
+
+
+def test_any_file_on_the_hub_can_be_pulled_with_all_its_parts(hub, tmp_path):
+    done = hub.run("models", "pull", "owner/repo:Q4/big-00002-of-00002.gguf")
+    assert done.stdout == f"{tmp_path / 'big-00001-of-00002.gguf'}\n", done.stderr
+    assert (tmp_path / "big-00002-of-00002.gguf").read_bytes() == WEIGHTS
+    assert hub.run("models", "list").stdout.splitlines()[-1].split()[:5] == ["big", "installed,", "0.1", "GB", "fits"]
+    assert "already installed" in hub.run("models", "pull", "other/repo:big.gguf").stderr

@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 CACHE = platformdirs.user_cache_path("offline-assistant-tests")
 COMMAND = [sys.executable, "-m", "offline_assistant"]
+# Runs what follows in a network namespace that has only loopback.
+OFFLINE = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 def shared(path):
@@ -53,3 +55,8 @@ def clean_environment(**extra):
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("OPENAI_", "OFFLINE_ASSISTANT_"))}
     models = {name: os.environ[name] for name in ["OFFLINE_ASSISTANT_MODELS_DIR"] if name in os.environ}
     return kept | models | {"PYTHONWARNINGS": "ignore"} | {name: str(value) for name, value in extra.items()}
+
+
+def run_command(*arguments, stdin="", cwd=None, **variables):
+    command, environment = [*COMMAND, *map(str, arguments)], clean_environment(**variables)
+    return subprocess.run(command, cwd=cwd, env=environment, input=stdin, capture_output=True, text=True, timeout=300)

@@ -10,9 +10,9 @@ KEY = "sk-test"
 
 
 @contextmanager
-def serving(folder, allowed_hosts=(), **parts):
+def serving(folder, allowed_hosts=(), settings=None, **parts):
     with (
-        closing(Engine(Settings.load(data_dir=folder), **parts)) as engine,
+        closing(Engine(Settings.load(data_dir=folder, **settings or {}), **parts)) as engine,
         bind("127.0.0.1", 0) as listener,
         closing(Server(engine, listener, KEY, allowed_hosts)) as server,
     ):

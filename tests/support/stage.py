@@ -17,7 +17,7 @@ BASE_URL = "http://127.0.0.1/v1"
 
 class Stage:
     def __init__(self, folder, settings=None, **parts):
-        self.folder, self._settings, self.parts = folder, settings or {}, parts
+        self.folder, self.settings, self.parts = folder, settings or {}, parts
         self.skipped_seconds = 0
         self.exchanges = []
         self.open()
@@ -38,7 +38,7 @@ class Stage:
             spec.check_exchange(request["method"], request["path"], is_v1, start["status"], content_type, body)
 
     def open(self):
-        settings = Settings(data_dir=self.folder, **self._settings)
+        settings = Settings(data_dir=self.folder, **self.settings)
         self.engine = Engine(settings, clock=lambda: time.time() + self.skipped_seconds, **self.parts)
         app = create_app(self.engine)
 

@@ -49,11 +49,16 @@ def _gemma2(writer):
 @cache
 def tiny_model(family):
     path = CACHE / f"tiny-{family}-1.gguf"
-    if path.exists():
-        return path
-    llama_sources()
+    if not path.exists():
+        llama_sources()
+        write_tiny_model(family, path.with_suffix(".part"))
+        path.with_suffix(".part").rename(path)
+    return path
+
+
+def write_tiny_model(family, path, **options):
     architecture, shape_layers = {"qwen3.5": ("qwen35", _qwen35), "gemma2": ("gemma2", _gemma2)}[family]
-    writer = gguf.GGUFWriter(path.with_suffix(".part"), architecture)
+    writer = gguf.GGUFWriter(path, architecture, **options)
     writer.add_context_length(8192)
     writer.add_embedding_length(_WIDTH)
     writer.add_feed_forward_length(_FEED)
@@ -78,5 +83,3 @@ def tiny_model(family):
         )
         writer.add_tensor(name if name.endswith((".bias", "ssm_a")) else f"{name}.weight", values.astype(np.float32))
     finish(writer)
-    path.with_suffix(".part").rename(path)
-    return path

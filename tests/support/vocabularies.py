@@ -107,10 +107,10 @@ class ScriptedContext:
             tokens = self._slots.setdefault(part.slot, [])
             assert part.position == len(tokens)
             tokens += part.tokens
-            results.append([self._logits(tokens[: len(tokens) - back]) for back in reversed(range(part.outputs))])
+            results.append([self.logits_after(tokens[: len(tokens) - back]) for back in reversed(range(part.outputs))])
         return results
 
-    def _logits(self, tokens):
+    def logits_after(self, tokens):
         if not self.prompts or tokens[: len(self.prompts[-1])] != self.prompts[-1]:
             self.prompts.append(list(tokens))
         written = self.text(tokens[len(self.prompts[-1]) :]).encode(errors="surrogateescape")

@@ -1,0 +1,1 @@
+"""Long trials of reliability. The tests run a short form of each."""
