@@ -39,9 +39,14 @@ _RESOURCES = (
 
 
 def create_app(engine: Engine) -> FastAPI:
-    # No documentation pages: they load scripts from the internet.
+    # Documentation pages would load scripts from the internet, and telemetry would join a host program's exporters.
     app = FastAPI(
-        title="offline-assistant", docs_url=None, redoc_url=None, openapi_url="/v1/openapi.json", redirect_slashes=False
+        title="offline-assistant",
+        docs_url=None,
+        redoc_url=None,
+        openapi_url="/v1/openapi.json",
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.engine = engine
     errors.install(app)

@@ -36,7 +36,7 @@ class ChatFormat:
         )
 
     def answering_plan(self, request: Request) -> Plan:
-        turns = [guidance.with_context(turn) for turn in request.turns]
+        turns = [guidance.with_context(turn, self.family.guided) for turn in request.turns]
         return self._guided_plan(request, turns) if self.family.guided else self._native_plan(request, turns)
 
     def _native_plan(self, request: Request, turns: Sequence[Turn]) -> Plan:
@@ -57,7 +57,7 @@ class ChatFormat:
         last = request.last_result
         if not request.may_run_code:
             return plan
-        if request.choice == "required" or (last and last.failed):
+        if request.choice == "required" or guidance.needs_another_cell(request.turns):
             return replace(plan, may_answer=False)
         # After a cell that worked, a code block in the middle of the answer only shows what was run.
         has_run = last is not None and last.call.name == CODE

@@ -1,6 +1,7 @@
 """The wording that tells a model about tools which its template cannot describe."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from offline_assistant.inference.model import CODE, Function, Request, Result, Turn
@@ -14,8 +15,8 @@ If no function fits, or a required parameter is missing, say so.
 <tools>
 {functions}
 </tools>
-
 Format: <tool_call>[{{"name": "func_name", "arguments": {{"argument": "value"}}}}]</tool_call>"""
+
 # It comes first in the prompt, so that every assistant shares its cached state.
 _CELLS = """You can run Python in a notebook. When a request needs calculation, data, a chart or a file, reply with \
 only a short code block, and you will get its output. Otherwise answer in words."""
@@ -49,6 +50,10 @@ Request: What is the mean total of orders placed in March 2021?
 df[(df['placed'].dt.year == 2021) & (df['placed'].dt.month == 3)]['total'].mean()
 ```
 
+Request: How many orders were placed after 2019?
+```python
+len(df[df['placed'].dt.year > 2019])
+```
 Request: How many orders lack a note?
 ```python
 df['note'].isna().sum()
@@ -58,8 +63,11 @@ Request: Save the shop and total columns as short.csv.
 ```python
 df[['shop', 'total']].to_csv('/mnt/data/short.csv', index=False)
 ```"""
-_AFTER_OUTPUT = "Using this output, answer my request in words."
+_AFTER_OUTPUT = "Now answer briefly."
 _AFTER_ERROR = "That failed. Find the mistake, and write the corrected code."
+_AFTER_PART = "That shows only some rows. Write code that computes the answer itself."
+# How pandas ends a table whose middle it has left out.
+_ELIDED = re.compile(r"Length: \d+, dtype: \S+\Z|\[\d+ rows x \d+ columns\]\Z")
 _AFTER_RESULTS = (
     "You have just called these functions:\n{results}\n\nUsing what they returned, reply to this message: {message}"
 )
@@ -71,6 +79,11 @@ _WITH_EXCERPTS = {
     "none": "{message}\n\n(My files have nothing on this. "
     'Unless we spoke of it earlier, just say "The files do not say.")',
 }
+# Asked for a fact in its own words, a small model restates the question and leaves out the answer.
+_FOR_A_FACT = (
+    "Read the text, and answer the question with the exact words from it.\n\n{excerpts}\n\nQuestion: {message}\nAnswer:"
+)
+_FACT_CHARACTERS = 1600
 _ASK_FOR = "(You can do this, but first you need: {names}. Ask me for that in one short question.)"
 
 
@@ -100,26 +113,34 @@ def asking_for(names: Sequence[str]) -> Turn:
     return Turn("user", _ASK_FOR.format(names=", ".join(name.replace("_", " ") for name in names)))
 
 
-def with_context(turn: Turn) -> Turn:
+def with_context(turn: Turn, is_guided: bool) -> Turn:
     """A message after its files and excerpts, where a small model heeds them best."""
-    form = _WITH_EXCERPTS[turn.relevance]
+    is_fact = turn.relevance == "likely" and turn.text.rstrip().endswith("?") and len(turn.excerpts) < _FACT_CHARACTERS
+    form = _FOR_A_FACT if is_guided and is_fact else _WITH_EXCERPTS[turn.relevance]
     text = form.format(excerpts=turn.excerpts, message=turn.text) if turn.excerpts else turn.text
     return Turn(turn.role, f"{turn.files}\n\n{text}" if turn.files else text, turn.results)
 
 
+def needs_another_cell(turns: Sequence[Turn]) -> bool:
+    """After an error, or a question's first cell that shows so little that the answer would be a guess."""
+    last = turns[-1].results[-1] if turns and turns[-1].results else None
+    if last is None or last.call.name != CODE:
+        return False
+    is_asked = len(turns) > 1 and turns[-2].role == "user" and turns[-2].text.rstrip().endswith(("?", "？"))
+    return last.failed or (is_asked and bool(_ELIDED.search(last.output)))
+
+
 def cells_as_text(turns: Sequence[Turn]) -> list[Turn]:
     spelled = []
-    for turn in turns:
-        if turn.results and turn.results[0].call.name == CODE:
-            for result in turn.results:
-                spelled.append(
-                    Turn("assistant", f"{turn.text}\n\n{OPEN_CELL}{result.call.arguments}{CLOSE_CELL}".lstrip())
-                )
-                spelled.append(
-                    Turn("user", f"Output:\n{result.output}\n\n{_AFTER_ERROR if result.failed else _AFTER_OUTPUT}")
-                )
-        else:
+    for at, turn in enumerate(turns):
+        if not turn.results or turn.results[0].call.name != CODE:
             spelled.append(turn)
+            continue
+        cell = turn.results[0]
+        is_partial = needs_another_cell(turns[max(0, at - 1) : at + 1])
+        advice = _AFTER_ERROR if cell.failed else _AFTER_PART if is_partial else _AFTER_OUTPUT
+        spelled.append(Turn("assistant", f"{turn.text}\n\n{OPEN_CELL}{cell.call.arguments}{CLOSE_CELL}".lstrip()))
+        spelled.append(Turn("user", f"Output:\n{cell.output}\n\n{advice}"))
     return spelled
 
 

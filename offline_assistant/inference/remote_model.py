@@ -97,7 +97,11 @@ class RemoteModel:
         as_json = not self.picks_tools_well and bool(judge or must_call or request.choice == "required")
         if as_json:
             body |= {"temperature": request.sampling.temperature or 0} | _format(_calls_schema(functions, request))
-        has_run = request.last_result and request.last_result.call.name == CODE and not request.last_result.failed
+        has_run = (
+            request.last_result
+            and request.last_result.call.name == CODE
+            and not guidance.needs_another_cell(request.turns)
+        )
         with closing(self._stream(body, cancel, reading)) as chunks:
             reply = RemoteReply(chunks)
             if as_json:
@@ -137,7 +141,7 @@ class RemoteModel:
         return body | {"messages": [{"role": "system", "content": system}, *body["messages"]]}
 
     def _answering(self, request: Request, must_call: bool) -> Body:
-        turns = [guidance.with_context(turn) for turn in request.turns]
+        turns = [guidance.with_context(turn, not self.picks_tools_well) for turn in request.turns]
         system = guidance.system_text(request, explain_cells=not self.picks_tools_well)
         body = self._body(request, system, turns if self.picks_tools_well else guidance.results_as_text(turns))
         is_required = must_call or request.choice == "required"

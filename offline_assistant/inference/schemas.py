@@ -104,7 +104,8 @@ def _validator_class(schema: Schema) -> Any:
 
 
 def _compile_error(grammar: Schema) -> str:
-    failed, messages = LLMatcher.validate_grammar_with_warnings(LLMatcher.grammar_from_json_schema(grammar))
+    # As text, since llguidance raises on a dict that holds an integer of over 64 bits.
+    failed, messages = LLMatcher.validate_grammar_with_warnings(json.dumps({"grammars": [{"json_schema": grammar}]}))
     return " ".join(messages[0].split())[:300] if failed else ""
 
 

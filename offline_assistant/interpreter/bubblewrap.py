@@ -23,6 +23,8 @@ _SOCKETS = "/run/ipc"
 _CONNECTION = f"{_SOCKETS}/kernel.json"
 _SCRATCH_BYTES = 256 * 1024**2
 _ISOLATION = "--unshare-all --unshare-user --disable-userns --cap-drop ALL --die-with-parent --new-session --clearenv"
+# --die-with-parent misses a parent that dies while bwrap is starting, but the end of its pipe is never missed.
+_LIFELINE = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -9 $$) 2>&- & exec "$@" 3<&-'
 
 
 class Bubblewrap:
@@ -39,7 +41,7 @@ class Bubblewrap:
             [program, *_ISOLATION.split(), "--info-fd", str(info_in), *_arguments(connection_out, limits)],
             env={},  # bwrap's own environment stays readable inside, in /proc/1/environ.
             pass_fds=(info_in, connection_out),
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             start_new_session=True,
@@ -77,4 +79,4 @@ def _arguments(connection_fd: int, limits: Limits) -> list[str]:
     for path in ("/proc", "/dev", "/"):
         arguments += ["--remount-ro", path]
     # Without its own session, an interrupt would not reach a child process that a cell waits on.
-    return [*arguments, "--", "setsid", "--wait", *kernel_command(_CONNECTION)]
+    return [*arguments, "--", "sh", "-c", _LIFELINE, "sh", "setsid", "--wait", *kernel_command(_CONNECTION)]

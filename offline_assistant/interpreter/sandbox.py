@@ -62,6 +62,8 @@ def kill_group(process: subprocess.Popen[bytes]) -> str:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+    if process.stdin:
+        process.stdin.close()
     if not process.stderr or process.stderr.closed:
         return ""
     with process.stderr:

@@ -13,7 +13,9 @@ from offline_assistant.store.records import Passage
 # The share of what a sentence adds to the question that its quote must hold.
 _LEAST_COVERED = 0.5
 _LEAST_COSINE = 0.87
+_LEAST_BEARING = 0.85
 _MAX_QUOTE_SENTENCES = 3
+_QUESTION_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Support:
 
 class Attributor:
     def __init__(self, passages: Sequence[Passage], question: str, embedder: Embedder) -> None:
-        self._embedder = embedder
+        self._embedder, self._question = embedder, question[-_QUESTION_CHARACTERS:]
         self._asked = set(terms(question))
         self._sentences = [support for passage in passages for support in _quotes(passage, 1)]
         self._runs = [
@@ -54,15 +56,15 @@ class Attributor:
         ):
             best = longer
         if merit(best)[0] >= (_LEAST_COVERED if added else 0.8):
-            return best if self._means_the_same(sentence, best) else None
+            return best if self._links_question_and_quote(sentence, best) else None
         return self._translated(sentence, figures)
 
-    def _means_the_same(self, sentence: str, support: Support) -> bool:
+    def _links_question_and_quote(self, sentence: str, support: Support) -> bool:
         """With nothing better to go on, a small model fills its answer with words from a hit on something else."""
         if support.passage.score >= STRONG_HIT:
             return True
-        first, second = self._embedder.embed([fold(sentence), fold(support.quote)])
-        return bool(first @ second >= _LEAST_COSINE)
+        said, quoted, asked = self._embedder.embed([fold(sentence), fold(support.quote), fold(self._question)])
+        return bool(said @ quoted >= _LEAST_COSINE and said @ asked >= _LEAST_BEARING)
 
     def _translated(self, sentence: str, figures: set[str]) -> Support | None:
         """An answer in another script shares no words with its source, so compare meanings."""

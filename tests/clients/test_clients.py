@@ -39,7 +39,7 @@ def check(command, tmp_path, model, embedder, rounds=1):
         pytest.param("sdk_streaming.py", ("openai",), id="openai"),
         framework("sdk_streaming.py", "openai==1.20.0", OLD_HTTPX),
         framework("sdk_streaming.py", "openai==1.109.1"),
-        framework("with_langchain.py", "langchain==0.0.350", "openai==1.3.9", OLD_HTTPX),
+        framework("with_langchain.py", "langchain==0.0.350", "langchain-community==0.0.3", "openai==1.3.9", OLD_HTTPX),
         framework("with_langchain.py", "langchain-classic==1.1.0", "openai"),
         framework("with_semantic_kernel.py", "semantic-kernel==1.45.0"),
         framework("with_autogen.py", "autogen-ext[openai]==0.7.5", "autogen-agentchat==0.7.5"),

@@ -266,3 +266,18 @@ def test_a_small_model_answers_from_outputs_rather_than_calling_again(loaded):
     ]
     assert reply(model, turns, functions=[TIDE, tool("moon")])[0] == "High."
     assert len(context.prompts) == 1
+
+
+@pytest.mark.parametrize(
+    ("message", "output", "writes_code"),
+    [
+        ("How many are late?", "0  True\n...\nName: late, Length: 900, dtype: bool", True),
+        ("How many are late?", "171", False),
+        ("Show the table.", "0  True\n...\n[900 rows x 2 columns]", False),
+    ],
+)
+def test_a_small_model_does_not_answer_from_a_table_that_it_sees_only_part_of(loaded, message, output, writes_code):
+    model, context = loaded("gemma2")
+    context.will_write("Some.")
+    turns = [Turn("user", message), Turn("assistant", results=(Result(Call(CODE, "df.late"), output),))]
+    assert bool(reply(model, turns, interpreter=True)[1].calls) == writes_code

@@ -80,3 +80,7 @@ def test_optional_parameters_follow_what_the_user_mentioned():
         grounding.without_guesses(Call("book", '{"breakfast": true, "room": "deluxe"}')).arguments
         == '{"breakfast": true}'
     )
+
+
+def test_a_schema_may_hold_any_integer():
+    assert enforce({"type": "integer", "examples": [10**30]}).gap is None

@@ -1,7 +1,7 @@
 """A scripted model for trials with many clients: each message says what its reply is, and nothing is kept."""
 
 from offline_assistant.errors import Cancelled
-from offline_assistant.inference.model import CODE, Call, Done, Text
+from offline_assistant.inference.model import CODE, Call, Done, Text, Turn
 from tests.support.scripted import ScriptedModel
 
 
@@ -12,7 +12,7 @@ class ObedientModel(ScriptedModel):
     """
 
     def reply(self, request, cancel):
-        turn, result = request.turns[-1], request.last_result
+        turn, result = (request.turns or [Turn("user")])[-1], request.last_result
         order, _, rest = ("", "", "") if result else turn.text.partition(" ")
         calls = {"run": Call(CODE, rest), "call": request.functions and Call(request.functions[0].name, "{}")}
         if order == "count":
