@@ -36,6 +36,7 @@ class Engine:
     def __init__(
         self,
         settings: Settings,
+        ownership: Ownership | None = None,
         *,
         model: Model | None = None,
         embedder: Embedder | None = None,
@@ -49,7 +50,7 @@ class Engine:
         self._is_built = False
         folder = settings.data_dir
         with ExitStack() as stack:
-            self.ownership = Ownership(folder)
+            self.ownership = ownership or Ownership(folder)
             stack.callback(self.ownership.release)
             self.host = ModelHost(settings, model)
             stack.callback(self.host.close)

@@ -51,5 +51,6 @@ def create_app(engine: Engine) -> FastAPI:
     app.state.engine = engine
     errors.install(app)
     for resource in _RESOURCES:
-        app.include_router(resource.router)
+        # Not `include_router`, which builds each route again, and so delays the first request by half a second.
+        app.router.routes += resource.router.routes
     return app

@@ -96,7 +96,7 @@ class Conversation:
             else {}
         )
         files = {self._upload(path, known, display): path for path in paths}
-        has_table = any(path.suffix.lower() in DELIMITED + WORKBOOKS for path in paths)
+        has_table = any(map(_is_table, paths))
         self._tools += [_SEARCH] * bool(paths) + [_CODE] * has_table
         self.thread_id = self.thread_id or self._threads.create().id
         attachments = [
@@ -105,8 +105,9 @@ class Conversation:
             for tool in (_SEARCH, _CODE)[: 1 + (_CODE in self._tools)]
         ]
         message = self._threads.messages.create(self.thread_id, role="user", content=question, attachments=attachments)
-        failures = self._unreadable(files, display)
-        if files and len(failures) == len(files) and not has_table:
+        # The interpreter has the tables, so the answer need not wait for their index.
+        failures = self._unreadable({id: path for id, path in files.items() if not _is_table(path)}, display)
+        if files and len(failures) == len(files):
             self._threads.messages.delete(message.id, thread_id=self.thread_id)
             if is_new:
                 self._threads.delete(self.thread_id)
@@ -135,6 +136,10 @@ class Conversation:
                 stores.files.content(file_id, vector_store_id=store_id)  # Returns once the file has been read.
         failed = stores.files.list(store_id, filter="failed", order="asc")
         return [f"{files[entry.id]}: {entry.last_error.message}" for entry in failed if entry.id in files]
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in DELIMITED + WORKBOOKS and path.stat().st_size > 0
 
 
 @contextmanager

@@ -9,15 +9,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from offline_assistant.api.app import create_app
 from offline_assistant.client.portal import Portal
-from offline_assistant.engine import Engine
 from offline_assistant.errors import ProductError
 from offline_assistant.hub import models
-from offline_assistant.ownership import FolderInUse
+from offline_assistant.ownership import FolderInUse, Ownership
 from offline_assistant.settings import Settings
+
+if TYPE_CHECKING:
+    from offline_assistant.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,13 @@ class Remote:
 class Local:
     """The engine closes when its last user releases it, or when the process exits."""
 
-    engine: Engine
+    engine: "Engine"
     users: set[object] = field(default_factory=set)
 
     @cached_property
     def portal(self) -> Portal:
+        from offline_assistant.api.app import create_app
+
         return Portal(create_app(self.engine))
 
     def close(self) -> None:
@@ -64,9 +67,13 @@ def connect(settings: Settings, **parts: Any) -> tuple[Local | Remote, Callable[
         local = _engines.get((os.getpid(), settings.data_dir))
         if local is None:
             try:
-                engine = Engine(settings, **parts)
+                ownership = Ownership(settings.data_dir)
             except FolderInUse as error:
                 return _remote(error, settings), lambda: None
+            # Only now, since a client of a running server needs none of it.
+            from offline_assistant.engine import Engine
+
+            engine = Engine(settings, ownership, **parts)
             local = _engines[os.getpid(), settings.data_dir] = Local(engine)
             atexit.register(local.close)
             engine.preload()

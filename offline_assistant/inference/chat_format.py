@@ -36,7 +36,7 @@ class ChatFormat:
         )
 
     def answering_plan(self, request: Request) -> Plan:
-        turns = [guidance.with_context(turn, self.family.guided) for turn in request.turns]
+        turns = guidance.with_context(request, self.family.guided)
         return self._guided_plan(request, turns) if self.family.guided else self._native_plan(request, turns)
 
     def _native_plan(self, request: Request, turns: Sequence[Turn]) -> Plan:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from offline_assistant.inference.model import CODE, Function, Request, Result, Turn
+from offline_assistant.inference.model import CHART, CODE, Function, Request, Result, Turn
 from offline_assistant.inference.signatures import signature
 from offline_assistant.inference.writer import CLOSE_CELL, OPEN_CELL
 
@@ -63,7 +63,8 @@ Request: Save the shop and total columns as short.csv.
 ```python
 df[['shop', 'total']].to_csv('/mnt/data/short.csv', index=False)
 ```"""
-_AFTER_OUTPUT = "Now answer briefly."
+_AFTER_OUTPUT = "Now answer briefly, in words."
+_AFTER_CHART = "I see the chart. In one sentence, say what you drew."
 _AFTER_ERROR = "That failed. Find the mistake, and write the corrected code."
 _AFTER_PART = "That shows only some rows. Write code that computes the answer itself."
 # How pandas ends a table whose middle it has left out.
@@ -113,10 +114,16 @@ def asking_for(names: Sequence[str]) -> Turn:
     return Turn("user", _ASK_FOR.format(names=", ".join(name.replace("_", " ") for name in names)))
 
 
-def with_context(turn: Turn, is_guided: bool) -> Turn:
+def with_context(request: Request, is_guided: bool) -> list[Turn]:
+    # Beside other tools the model would go on quoting, where there is no text.
+    quotes_facts = is_guided and not request.functions and not request.interpreter
+    return [_after_context(turn, quotes_facts) for turn in request.turns]
+
+
+def _after_context(turn: Turn, quotes_facts: bool) -> Turn:
     """A message after its files and excerpts, where a small model heeds them best."""
     is_fact = turn.relevance == "likely" and turn.text.rstrip().endswith("?") and len(turn.excerpts) < _FACT_CHARACTERS
-    form = _FOR_A_FACT if is_guided and is_fact else _WITH_EXCERPTS[turn.relevance]
+    form = _FOR_A_FACT if quotes_facts and is_fact else _WITH_EXCERPTS[turn.relevance]
     text = form.format(excerpts=turn.excerpts, message=turn.text) if turn.excerpts else turn.text
     return Turn(turn.role, f"{turn.files}\n\n{text}" if turn.files else text, turn.results)
 
@@ -139,6 +146,8 @@ def cells_as_text(turns: Sequence[Turn]) -> list[Turn]:
         cell = turn.results[0]
         is_partial = needs_another_cell(turns[max(0, at - 1) : at + 1])
         advice = _AFTER_ERROR if cell.failed else _AFTER_PART if is_partial else _AFTER_OUTPUT
+        if cell.output == CHART:
+            advice = _AFTER_CHART
         spelled.append(Turn("assistant", f"{turn.text}\n\n{OPEN_CELL}{cell.call.arguments}{CLOSE_CELL}".lstrip()))
         spelled.append(Turn("user", f"Output:\n{cell.output}\n\n{advice}"))
     return spelled

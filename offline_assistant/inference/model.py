@@ -8,6 +8,8 @@ from typing import Any, Literal, Protocol
 Schema = dict[str, Any]
 # The name of the call that runs a cell. Its `arguments` are the code itself. No user's function can have this name.
 CODE = "code.run"
+# Stands for a chart in a cell's output.
+CHART = "(A chart is shown to the user.)"
 
 
 @dataclass(frozen=True)

@@ -141,7 +141,7 @@ class RemoteModel:
         return body | {"messages": [{"role": "system", "content": system}, *body["messages"]]}
 
     def _answering(self, request: Request, must_call: bool) -> Body:
-        turns = [guidance.with_context(turn, not self.picks_tools_well) for turn in request.turns]
+        turns = guidance.with_context(request, not self.picks_tools_well)
         system = guidance.system_text(request, explain_cells=not self.picks_tools_well)
         body = self._body(request, system, turns if self.picks_tools_well else guidance.results_as_text(turns))
         is_required = must_call or request.choice == "required"

@@ -14,6 +14,13 @@ from llguidance.llamacpp import lltokenizer_from_vocab
 _BREAK = "\ufdd0"
 # Templates look for these in messages, whether or not they are single tokens.
 _TEMPLATE_TAGS = ("<think>", "</think>", "<tool_response>", "</tool_response>")
+# llama.cpp splits some families' text with std::regex, which recurses for each character of a word or of white space.
+_MAX_RUN = 4000
+_LONG_RUN = re.compile(rf"(?<![^ ])[^ ]{{{_MAX_RUN},}}|(?<!\s)\s{{{_MAX_RUN},}}")
+
+
+def _in_pieces(run: re.Match[str]) -> str:
+    return _BREAK.join(run[0][start : start + _MAX_RUN] for start in range(0, len(run[0]), _MAX_RUN))
 
 
 class Vocabulary:
@@ -40,7 +47,7 @@ class Vocabulary:
     def escape(self, value: Any) -> Any:
         """A copy of a string or JSON value in which `tokenize` finds no special token."""
         if isinstance(value, str):
-            return self._tag_start.sub(rf"\1{_BREAK}", value)
+            return _LONG_RUN.sub(_in_pieces, self._tag_start.sub(rf"\1{_BREAK}", value))
         if isinstance(value, dict):
             return {self.escape(key): self.escape(item) for key, item in value.items()}
         return [self.escape(item) for item in value] if isinstance(value, list) else value
@@ -49,8 +56,10 @@ class Vocabulary:
         tokens: list[int] = []
         for part in markup.split(_BREAK):
             data = part.encode(errors="replace")
-            buffer = (llama_cpp.llama_token * (len(data) + 2))()
-            count = llama_cpp.llama_tokenize(self._vocab, data, len(data), buffer, len(buffer), False, True)
+            count = -len(data) - 2
+            while count < 0:  # A negative count is the room that it needs.
+                buffer = (llama_cpp.llama_token * -count)()
+                count = llama_cpp.llama_tokenize(self._vocab, data, len(data), buffer, len(buffer), False, True)
             tokens += buffer[:count]
         return tokens
 

@@ -7,6 +7,7 @@ from typing import Any
 
 _KEPT_CHARACTERS = 30_000
 _MAX_IMAGES = 32
+_PLOT_OBJECT = re.compile(r"(array)?[(\[]*<(matplotlib\.|Axes|BarContainer|Figure size)|Text\(-?\d")
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
@@ -25,7 +26,7 @@ class Outputs:
             self.line(_error_text(content))
         elif kind in ("execute_result", "display_data") and "image/png" in data:
             self._image(str(data["image/png"]))
-        elif kind in ("execute_result", "display_data") and "text/plain" in data:
+        elif kind in ("execute_result", "display_data") and "text/plain" in data and not _is_plot(data["text/plain"]):
             self.line(str(data["text/plain"]))
 
     def line(self, text: str) -> None:
@@ -51,6 +52,11 @@ class Outputs:
         # A figure that is also the cell's value comes twice.
         if image not in self.items and sum(isinstance(item, bytes) for item in self.items) < _MAX_IMAGES:
             self.items.append(image)
+
+
+def _is_plot(shown: object) -> bool:
+    """The value of a plotting call says nothing, and a small model would take it for the answer."""
+    return bool(_PLOT_OBJECT.match(str(shown)))
 
 
 def _error_text(content: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from offline_assistant.errors import ProductError
 Vectors = NDArray[np.float32]
 GRAPH_FILE = "graph.onnx"
 MAX_TOKENS = 8192
+# The graph holds attention for every pair of tokens, which for 8,192 takes gigabytes. torch does not.
 _BATCH_TOKENS = 2048
 
 
@@ -87,12 +88,15 @@ class LocalEmbedder:
         self._graph_lock, self._torch_lock = threading.Lock(), threading.Lock()
 
     def embed(self, texts: Sequence[str], *, bulk: bool = False) -> Vectors:
+        is_long = any(len(text) > 500 and self.count_tokens([text])[0] > _BATCH_TOKENS for text in texts)
         with self._graph_lock:
-            graph = None if bulk and _torch_is_faster() else self._graph
+            graph = None if is_long or (bulk and _torch_is_faster()) else self._graph
         if graph:
             return graph.encode(texts)
         with self._torch_lock:
-            vectors = np.asarray(self._model.encode(list(texts), batch_size=16, show_progress_bar=False), np.float32)
+            vectors = np.asarray(
+                self._model.encode(list(texts), batch_size=1 if is_long else 16, show_progress_bar=False), np.float32
+            )
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:

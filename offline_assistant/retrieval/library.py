@@ -1,8 +1,9 @@
 """Search over vector stores. The store's records say what each holds; everything here follows them."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -84,16 +85,20 @@ class Library:
 
     @contextmanager
     def searching(
-        self, store_ids: Sequence[str], filters: Mapping[str, Any] | None = None, cancel: threading.Event | None = None
+        self,
+        store_ids: Sequence[str],
+        filters: Mapping[str, Any] | None = None,
+        cancel: threading.Event | None = None,
+        optional: Collection[str] = (),
     ) -> Iterator["Search"]:
-        """Waits until all the text of the stores' files can be searched. Vectors are made as searches need them."""
+        """Waits for the text of the stores' files, but for the `optional` ones. Vectors are made as they are needed."""
         from offline_assistant.retrieval.ranking import Scope
         from offline_assistant.retrieval.search import Search
 
         cancel = cancel or threading.Event()
         self._searches.add(ticket := object())
         try:
-            shelves = [self._shelf(store_id, cancel) for store_id in dict.fromkeys(store_ids)]
+            shelves = [self._shelf(store_id, cancel, optional) for store_id in dict.fromkeys(store_ids)]
             with self._lock:
                 scope = Scope(shelves, filters)
             yield Search(scope, self.embedder, self._lock, cancel)
@@ -106,7 +111,7 @@ class Library:
         self._indexer.close()
         self._painter.close()
 
-    def _shelf(self, store_id: str, cancel: threading.Event) -> "Shelf":
+    def _shelf(self, store_id: str, cancel: threading.Event, optional: Collection[str]) -> "Shelf":
         from offline_assistant.retrieval.shelf import Shelf
 
         while True:
@@ -115,16 +120,19 @@ class Library:
                     return self._shelves[store_id]
                 with self._store.transaction():
                     entries = self._store.store_files.all(parent=store_id, status=SEARCHABLE)
-                    held = [(entry, document) for entry in entries if (document := self._documents.opened(entry))]
+                    pairs = [(entry, self._documents.opened(entry)) for entry in entries]
+                    held = [(entry, document) for entry, document in pairs if document]
                     if len(held) == len(entries):
                         self._stale.discard(store_id)
-                if len(held) == len(entries):
+                    else:
+                        self._stale.add(store_id)
+                awaited = [entry for entry, document in pairs if not document and entry.id not in optional]
+                if not awaited:
                     self._shelves[store_id] = self._shelves.get(store_id, Shelf()).holding(held)
                     return self._shelves[store_id]
             # Outside the lock, so that a slow file holds up only the searches that need it.
-            for entry in entries:
-                if not self._documents.opened(entry):
-                    _wait_for(lambda entry=entry: self._indexer.read(entry), cancel)  # type: ignore[misc]
+            for entry in awaited:
+                _wait_for(partial(self._indexer.read, entry), cancel)
 
     def _release(self, entry: StoreFile) -> None:
         if not self._store.store_files.find(document_key=entry.document_key):

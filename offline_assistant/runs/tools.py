@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection, Sequence
 
 from offline_assistant.interpreter.interpreter import Interpreter
+from offline_assistant.reading.tables import DELIMITED, WORKBOOKS
 from offline_assistant.retrieval.library import Library
 from offline_assistant.runs import window
 from offline_assistant.runs.journal import Journal
@@ -15,6 +16,7 @@ from offline_assistant.store.store import Store
 _DEFAULT_RESULTS = 10
 _NAMED_FAILURES = 5
 _RECENT_TOKENS = 2048
+_LARGE_BYTES = 500_000
 
 
 class SearchTooling:
@@ -43,7 +45,8 @@ class SearchTooling:
             return None
         earlier, message = ["", "", *(message.text for message in asked)][-2:]
         attached = next(([file.file_id for file in m.attachments] for m in reversed(asked) if m.attachments), [])
-        with self._library.searching(self.store_ids, self._tool.filters, self._cancel) as search:
+        optional = () if forced else set(filter(self._is_large_table, computed))
+        with self._library.searching(self.store_ids, self._tool.filters, self._cancel, optional) as search:
             found = search.for_message(message, earlier, attached, self._count, context_size / 3, scale)
             passages = found.passages if found else []
             if forced and not passages:
@@ -70,6 +73,11 @@ class SearchTooling:
     @property
     def _count(self) -> int:
         return self._tool.max_results or _DEFAULT_RESULTS
+
+    def _is_large_table(self, file_id: str) -> bool:
+        """Its rows would take seconds to read, only to be left to the interpreter."""
+        file = self._store.files.find(id=file_id)
+        return bool(file and file.size > _LARGE_BYTES and file.filename.lower().endswith(DELIMITED + WORKBOOKS))
 
     def _record(self, call: SearchCall, found: list[Passage], usage: Usage | None = None) -> str:
         with self._store.transaction():

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from offline_assistant.inference.model import CODE, Call, Function, Result, Turn
+from offline_assistant.inference.model import CHART, CODE, Call, Function, Result, Turn
 from offline_assistant.interpreter.sandbox import DATA_PATH
 from offline_assistant.retrieval.passages import as_read
 from offline_assistant.store.records import (
@@ -36,13 +36,17 @@ def system_messages(items: Sequence[Item]) -> list[str]:
 def to_turns(
     items: Sequence[Item], file_notes: Mapping[str, str] | None = None, shorten_output: Callable[[str], str] = str
 ) -> list[Turn]:
-    """`file_notes` go, by file id, with the messages that attach those files."""
+    """`file_notes` go, by file id, with the message that attaches a file, or the user's next after a cell wrote it."""
     outputs = _outputs(items)
     turns: list[Turn] = []
     previous: Item | None = None
+    written: list[str] = []
     for item in items:
         if isinstance(item, Message) and item.role in ("user", "assistant"):
-            notes = [note for file in item.attachments if (note := (file_notes or {}).get(file.file_id))]
+            brought = [file.file_id for file in item.attachments]
+            if item.role == "user":
+                brought, written = written + brought, []
+            notes = [note for file_id in brought if (note := (file_notes or {}).get(file_id))]
             turns.append(Turn("user" if item.role == "user" else "assistant", item.text, files=describe_files(notes)))
         elif isinstance(item, SearchCall) and not item.query and not item.passages:
             continue
@@ -55,6 +59,7 @@ def to_turns(
                 turns[-1] = replace(turns[-1], results=(*turns[-1].results, result))
             else:
                 turns.append(Turn("assistant", results=(result,)))
+        written += item.files.values() if isinstance(item, CodeCall) else ()
         previous = item
     return turns
 
@@ -80,7 +85,7 @@ def _call_and_output(item: FunctionCall | CodeCall | SearchCall, function_output
         return Call(item.name, item.arguments), function_output
     if isinstance(item, SearchCall):
         return Call(SEARCH.name, json.dumps({"query": item.query}, ensure_ascii=False)), _excerpts(item)
-    lines = [output.text if isinstance(output, Logs) else "(A chart is shown to the user.)" for output in item.outputs]
+    lines = [output.text if isinstance(output, Logs) else CHART for output in item.outputs]
     lines += [f"(Saved {DATA_PATH}/{name} for the user.)" for name in item.files]
     if item.status != "completed":
         lines.append(_NO_OUTPUT)

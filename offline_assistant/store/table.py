@@ -1,5 +1,6 @@
 """A table of typed records, ordered by insertion and paged by cursor."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
@@ -13,6 +14,7 @@ from offline_assistant.store.records import Record, new_id
 R = TypeVar("R", bound=Record)
 _OWN_COLUMNS = ("seq", "id", "parent", "body")
 _SCAN_ROWS = 128
+_MAX_VARIABLES = 500  # SQLite limits their number.
 
 
 @dataclass(frozen=True)
@@ -172,6 +174,8 @@ def _where(filters: dict[str, Any], conditions: list[tuple[str, Any]]) -> tuple[
     for column, value in filters.items():
         if value is not None:
             values = value if isinstance(value, tuple) else (value,)
-            clauses.append(f"{column} IN ({', '.join('?' * len(values))})")
-            parameters += values
+            is_long = len(values) > _MAX_VARIABLES
+            members = "SELECT value FROM json_each(?)" if is_long else ", ".join("?" * len(values))
+            clauses.append(f"{column} IN ({members})")
+            parameters += [json.dumps(values)] if is_long else values
     return (f"WHERE {' AND '.join(clauses)}" if clauses else ""), parameters

@@ -77,7 +77,7 @@ def test_an_answer_streams_says_what_is_going_on_and_can_be_stopped(page, model)
 
 
 def test_a_dropped_table_gets_cells_charts_and_downloads(page, model):
-    model.run_code("df.plot(); df.to_csv('集計.csv', index=False); print(df.n.sum())").say("The sum is 3.")
+    model.run_code("df.to_csv('集計.csv', index=False); print(df.n.sum()); df.plot()").say("The sum is 3.")
     drop(page, ".thread", "t.csv", b"n\n1\n2\n")
     send(page, "Add it up")
     expect(page.locator("pre.output")).to_have_text("3")

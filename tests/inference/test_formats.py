@@ -281,3 +281,10 @@ def test_a_small_model_does_not_answer_from_a_table_that_it_sees_only_part_of(lo
     context.will_write("Some.")
     turns = [Turn("user", message), Turn("assistant", results=(Result(Call(CODE, "df.late"), output),))]
     assert bool(reply(model, turns, interpreter=True)[1].calls) == writes_code
+
+
+@pytest.mark.parametrize("unit", ["a", " ", "\n", "-", "港"])
+def test_a_long_unbroken_run_does_not_overflow_the_tokenizers_stack(loaded, unit):
+    vocabulary = loaded("mistral-nemo")[1].vocabulary
+    text = unit * 200_000
+    assert b"".join(map(vocabulary.piece, vocabulary.tokenize(vocabulary.escape(text)))).decode() == text

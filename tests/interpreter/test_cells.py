@@ -1,10 +1,12 @@
 import io
+import threading
 
 import pytest
 from PIL import Image
 
 from offline_assistant.interpreter.bubblewrap import Bubblewrap
 from offline_assistant.interpreter.sandbox import SandboxUnavailable
+from offline_assistant.retrieval.documents import Documents
 from tests.support.documents import workbook
 from tests.support.stage import wait_for
 
@@ -162,3 +164,22 @@ def test_where_nothing_confines_the_run_is_refused_with_the_remedy(new_stage, mo
     model.run_code("1")
     failed = stage.ask(stage.assistant("code_interpreter"), "Go")
     assert all(text in failed.last_error.message for text in ("no user namespaces", "--no-sandbox"))
+
+
+def test_a_table_that_a_cell_wrote_is_described_with_the_next_message(stage, model):
+    assistant = stage.assistant("code_interpreter", file_ids=[stage.upload("cast.csv", "name,age\nHana,12\n")])
+    model.run_code("df[['age']].to_csv('ages.csv', index=False)").say("Saved.").run_code("list(df2)")
+    run = stage.ask(assistant, "Show it.", stage.ask(assistant, "Save the ages.").thread_id)
+    assert "df2 = pd.read_csv('/mnt/data/ages.csv')" in model.last_request.turns[-2].files
+    assert stage.logs(run) == ["['age']"]
+
+
+def test_a_run_does_not_wait_for_the_index_of_a_large_table_that_it_can_compute_on(stage, model, monkeypatch):
+    may_read, extract = threading.Event(), Documents._extract
+    monkeypatch.setattr(Documents, "_extract", lambda *arguments: may_read.wait(60) and extract(*arguments))
+    table = stage.upload("t.csv", "n,note\n" + f"1,{'x' * 100}\n" * 6000)
+    model.run_code("df.n.sum()")
+    run = stage.ask(stage.assistant("code_interpreter", "file_search", file_ids=[table]), "What is the sum of n?")
+    is_unread = not list((stage.folder / "index").iterdir())
+    may_read.set()
+    assert stage.logs(run) == ["6000"] and is_unread

@@ -44,3 +44,9 @@ def test_a_file_that_is_no_database_is_named_and_kept(tmp_path):
     with pytest.raises(ProductError, match=DATABASE_FILE):
         Store(tmp_path, time.time)
     assert (tmp_path / DATABASE_FILE).read_bytes() == b"not a database" * 100
+
+
+def test_a_filter_may_list_more_values_than_sqlite_takes_variables(tmp_path):
+    store = Store(tmp_path, time.time)
+    wanted, _ = store.threads.add(Thread()), store.threads.add(Thread())
+    assert store.threads.values("id", id=(*map(str, range(300_000)), wanted.id)) == [wanted.id]

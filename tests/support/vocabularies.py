@@ -53,7 +53,7 @@ def add_tokenizer(writer, family):
             tokens.append(tag)
             types.append(gguf.TokenType.USER_DEFINED if tag in _QWEN_TAGS else gguf.TokenType.CONTROL)
     writer.add_tokenizer_model(values["model"])
-    writer.add_tokenizer_pre(values.get("pre", "default"))
+    writer.add_tokenizer_pre("tekken" if tags == _MISTRAL_TAGS else values.get("pre", "default"))
     writer.add_token_list(tokens)
     writer.add_token_types([int(kind) for kind in types])
     writer.add_eos_token_id(tokens.index(end))
@@ -74,7 +74,7 @@ def finish(writer):
 
 @cache
 def vocabulary_file(family):
-    path = CACHE / f"vocabulary-{family}-1.gguf"
+    path = CACHE / f"vocabulary-{family}-2.gguf"
     if not path.exists():
         llama_sources()
         writer = gguf.GGUFWriter(path.with_suffix(".part"), "llama")
