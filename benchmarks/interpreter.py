@@ -5,6 +5,8 @@ import statistics
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from jupyter_client.manager import start_new_kernel
@@ -43,15 +45,19 @@ def tables(questions: list[table_questions.Question]) -> None:
     print(f"Right: {share(right)}, at {seconds / len(questions):.1f} s a question")
 
 
+def _solves(client: Any, assistant: str, case: dict[str, Any]) -> bool:
+    _, text = ask(client, assistant, case["question"], max_completion_tokens=640)
+    print(case["answer"], repr(text.value[-200:]), file=sys.stderr)
+    return numbers(text.value)[-1:] == [case["answer"]]
+
+
 def math() -> None:
     """The last number of the answer is scored."""
     with fresh_engine() as (client, _):
         for name, tools in (("With the interpreter", CODE), ("Without", [])):
-            assistant, right = client.beta.assistants.create(model="gpt-4", tools=tools), []
-            for case in read_lines("math.jsonl")[:40]:
-                _, text = ask(client, assistant.id, case["question"], max_completion_tokens=640)
-                right.append(numbers(text.value)[-1:] == [case["answer"]])
-                print(right[-1], case["answer"], repr(text.value[-200:]), file=sys.stderr)
+            assistant = client.beta.assistants.create(model="gpt-4", tools=tools).id
+            with ThreadPoolExecutor(4) as pool:
+                right = list(pool.map(partial(_solves, client, assistant), read_lines("math.jsonl")[:40]))
             print(f"{name}: {share(right)}", flush=True)
 
 

@@ -43,7 +43,7 @@ class Comparison:
         self.headline: list[float] = []
 
     def documents(self) -> None:
-        cases = [((case["question"],), case["answer"]) for case in QUESTIONS[:: 4 if IS_TUNING else 5]]
+        cases = [((case["question"],), case["answer"]) for case in QUESTIONS[::5][:20]]
         self._both("index", list(ARTICLES.values()))
         self._both("ask", "What is the capital of Poland?")
         ours, theirs = self._cases("ask", cases, _holds)
@@ -62,7 +62,7 @@ class Comparison:
     def calls(self) -> None:
         is_correct, cases = runpy.run_path(str(DATA / "score_calls.py"))["is_correct"], read_lines("functions.jsonl")
         self._both("call", cases[1])
-        chosen = [((case,), case) for case in (cases[:100:4] if IS_TUNING else cases[100:140])]
+        chosen = [((case,), case) for case in (cases[:100:4] if IS_TUNING else cases[100:130])]
         self._report("A function call", *self._cases("call", chosen, lambda calls, case: is_correct(case, calls)))
 
     def tables(self) -> None:

@@ -86,7 +86,7 @@ class Interpreter:
             notes[file_id] = f"{DATA_PATH}/{name} {self._preview(name, file_id)['text']}".strip()
         for file_id, tables in groupby(self._tables(files), lambda table: table[0]):
             notes[file_id] = "\n".join(
-                f"{variable} = {table['load']} is loaded. {table['text']}" for _, variable, table in tables
+                f"{variable} = {table['shown']} is loaded. {table['text']}" for _, variable, table in tables
             )
         return notes
 

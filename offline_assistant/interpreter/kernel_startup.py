@@ -1,5 +1,6 @@
 """Runs inside each kernel before its first cell. It is sent as text, so it imports nothing of this package."""
 
+import contextlib
 import functools
 import os
 import resource
@@ -42,9 +43,28 @@ def _load_offered(variables: dict[str, Any], pandas: Any) -> None:
         name, expression = offered.popitem()
         if name not in variables or _loaded.get(name, expression) != expression:
             try:
-                variables[name], _loaded[name] = eval(expression, {"pd": pandas}), expression
+                variables[name], _loaded[name] = eval(expression, {"pd": pandas, "tidy": tidy}), expression
             except Exception as error:
                 print(f"{name} = {expression} failed: {error}")
+
+
+def tidy(frame: Any, spellings: dict[int, str], has_gaps: bool, has_total: bool) -> Any:
+    """`spellings` has the decimal mark or the date format of columns, by their place."""
+    import pandas
+
+    frame = frame.dropna(how="all") if has_gaps else frame
+    frame = frame.iloc[:-1] if has_total else frame
+    frame = frame.rename(columns=lambda name: name.strip() if isinstance(name, str) else name).reset_index(drop=True)
+    for at, spelling in spellings.items():
+        if frame.dtypes.iloc[at].kind == "O":
+            text = frame.iloc[:, at].astype("string").str.normalize("NFKC").str.strip()
+            with contextlib.suppress(ValueError):  # A value past the sample is neither, so the column stays text.
+                if spelling in (".", ","):
+                    bare = text.str.replace("[$€£¥円元 ,]" if spelling == "." else "[$€£¥円元 .]", "", regex=True)
+                    frame.isetitem(at, pandas.to_numeric(bare.str.replace(",", ".").to_numpy(object, na_value=None)))
+                else:
+                    frame.isetitem(at, pandas.to_datetime(text, format=spelling))
+    return frame
 
 
 def _limit(kind: int, value: int) -> None:

@@ -1,25 +1,17 @@
 """Describes a file to the model: for a table, its columns, types and values. Runs in the worker process."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from offline_assistant.interpreter import columns
 from offline_assistant.reading import tables
 from offline_assistant.reading.text import decode
 
 _SAMPLE_BYTES = 4 * 1024**2
 _SAMPLE_ROWS = 20_000
-_MAX_COLUMNS, _MAX_SHEETS, _MAX_CHOICES = 40, 6, 8
+_MAX_COLUMNS, _MAX_SHEETS = 40, 6
 _CODE_CHARACTERS = 400
-_MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A"}
-_FORMS = {
-    "int": r"[-+]?\d+",
-    "float": r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?",
-    "bool": r"True|False|TRUE|FALSE|true|false",
-    # Year first only: 01/02/2024 could be either of two days, so it stays text.
-    "datetime": r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:[\d:.]+)?",
-}
 NO_PREVIEW: dict[str, Any] = {"text": "", "tables": [], "options": {}}
 PREVIEWED = (*tables.DELIMITED, *tables.WORKBOOKS, ".py", ".json", ".jsonl")
 
@@ -50,7 +42,7 @@ def preview(source: str, path: str) -> dict[str, Any]:
         options["sep"] = separator
     if encoding not in ("ascii", "utf_8"):
         options["encoding"] = encoding
-    if separator == ";" and any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for cell in cells):
+    if separator == ";" and any(re.fullmatch(r"-?[\d.\s]*\d,(\d\d?|\d{4,})\s?€?", cell) for cell in cells):
         options["decimal"] = ","
     if text.partition("\n")[0].count(f"{separator} ") >= len(grid.header) - 1 > 0:
         options["skipinitialspace"] = True
@@ -62,31 +54,32 @@ def _skip(grid: tables.Grid) -> dict[str, Any]:
 
 
 def _table(reader: str, path: str, options: dict[str, Any], grid: tables.Grid, is_whole: bool) -> dict[str, str]:
-    lines, dates = [f"It has {'' if is_whole else 'over '}{len(grid.rows)} rows and these columns:"], []
-    for at, name in enumerate(grid.header[:_MAX_COLUMNS]):
-        values = [row[at].strip() if at < len(row) else "" for row in grid.rows[:_SAMPLE_ROWS]]
-        if "decimal" in options:
-            values = [re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", value) for value in values]
-        if name or any(values):
-            kind, examples = _column(values)
-            dates += [at] * (kind == "datetime")
-            lines.append(f"- {name or f'Unnamed: {at}'!r}: {kind}, {examples}")
+    """`load` gives the clean table, and `shown` is the short form of it that the model reads."""
+    decimal = options.get("decimal", None if options.get("sep") == ";" else ".")
+    has_total = is_whole and columns.ends_in_a_total(grid.rows, decimal)
+    rows = grid.rows[: -1 if has_total else None]
+    lines = [
+        f"It has {'' if is_whole else 'over '}{len(rows)} rows{', without its total,' * has_total} and these columns:"
+    ]
+    dates, spellings = [], {}
+    for at, name in enumerate(grid.header):
+        values = [row[at].strip() if at < len(row) else "" for row in rows[:_SAMPLE_ROWS]]
+        column = columns.describe(values, decimal)
+        # A total's label would leave its column as text.
+        usual = {"int": ".", "float": ".", "datetime": "mixed"}.get(column.kind) if has_total else None
+        if spelling := column.spelling or usual:
+            spellings[at] = spelling
+        elif column.kind == "datetime":
+            dates.append(at)
+        if at < _MAX_COLUMNS and (name or any(values)):
+            lines.append(f"- {name.strip() or f'Unnamed: {at}'!r}: {column.kind}, {column.examples}")
     if len(grid.header) > _MAX_COLUMNS:
         lines.append(f"- and {len(grid.header) - _MAX_COLUMNS} more")
     options = options | {"parse_dates": dates} if dates else options
     arguments = ", ".join([repr(path), *(f"{name}={value!r}" for name, value in options.items())])
-    # A spreadsheet saves its empty rows as separators alone, and they would be counted.
-    cleaning = ".dropna(how='all')" * grid.has_gaps
-    return {"load": f"pd.{reader}({arguments}){cleaning}", "text": "\n".join(lines)}
-
-
-def _column(values: list[str]) -> tuple[str, str]:
-    counts = Counter(value for value in values if value not in _MISSING)
-    kinds = (name for name, form in _FORMS.items() if all(re.fullmatch(form, value) for value in counts))
-    kind = next(kinds, "str")
-    shown = [repr(value[:30]) if kind == "str" else value for value in counts]
-    if len(counts) <= (_MAX_CHOICES if kind == "str" else 3):
-        examples = f"one of {', '.join(shown)}" if counts else "empty"
-    else:
-        examples = f"like {', '.join(shown[: 2 if kind == 'str' else 1])}"
-    return kind, examples + (", some missing" if 0 < counts.total() < len(values) else "")
+    shown = f"pd.{reader}({arguments})"
+    return {
+        "load": f"tidy({shown}, {spellings}, {grid.has_gaps}, {has_total})",
+        "shown": shown,
+        "text": "\n".join(lines),
+    }

@@ -183,3 +183,30 @@ def test_a_run_does_not_wait_for_the_index_of_a_large_table_that_it_can_compute_
     is_unread = not list((stage.folder / "index").iterdir())
     may_read.set()
     assert stage.logs(run) == ["6000"] and is_unread
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'day,sum\n15/01/2024,"1,234.5"\n01/02/2024,20\n',
+        "day;sum\n15.01.2024;1.234,5\n01.02.2024;20\n",
+        "day ,sum \n1/15/2024,$1234.5\n2/1/2024,$20\n",
+        'day,sum\n2024年1月15日,"１,２３４.５円"\n2024年2月1日,２０円\n合計,"１,２５４.５円"\n',
+        "day,sum\n2024-01-15,1234.5\n2024-02-01,20\n,\nTotal,1254.5\n,\n",
+    ],
+)
+def test_numbers_dates_and_totals_as_people_write_them_give_the_same_table(stage, model, content):
+    model.run_code("print(len(df), df['sum'].sum(), df['day'].max().date())")
+    run = stage.ask(stage.assistant("code_interpreter", file_ids=[stage.upload("t.csv", content)]), "Add it up.")
+    assert stage.logs(run) == ["2 1254.5 2024-02-01"]
+
+
+def test_what_is_ambiguous_in_a_table_is_not_guessed(stage, model):
+    table = stage.upload(
+        "t.csv", "firm;day;price;n\nShell;01/02/2024;1,234;5\nBP;03/04/2024;2,500;6\nTotal;03/04/2024;7;7\n"
+    )
+    model.run_code("print(len(df), repr(df.day[0]), repr(df.price[0]))")
+    assert stage.logs(stage.ask(stage.assistant("code_interpreter", file_ids=[table]), "Look.")) == [
+        "3 '01/02/2024' '1,234'"
+    ]
+    assert "unclear whether the day or the month" in model.last_request.files
