@@ -22,7 +22,7 @@ from offline_assistant.retrieval.embedder import fastest_dtype, load_sentence_tr
 from offline_assistant.settings import Settings
 from tests.support.llama_server import built, llama_server
 
-# The fastest on the tuning cases, with and without each kind of n-gram speculation.
+# On tuning cases, neither turning flash attention off nor n-gram speculation was faster.
 FLAGS = ("--cache-reuse", "256")
 _RAG = "Context:\n{context}\n\nQuestion: {question}\nAnswer briefly, from the context."
 _CALLS = """You are an expert in composing functions. Make the function calls that the question needs. \

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import llama_cpp
-from llama_cpp._ggml import libggml
 
 from offline_assistant.inference.llama_log import capture_log
 
@@ -26,7 +25,8 @@ class Device:
 
 
 def _function(name: str, result: Any, *arguments: Any) -> Any:
-    return ctypes.CFUNCTYPE(result, *arguments)((name, libggml))
+    # Through libllama: a wheel holds libggml under several names, and each copy would keep its own list of devices.
+    return ctypes.CFUNCTYPE(result, *arguments)((name, llama_cpp.llama_cpp._lib))
 
 
 @cache
