@@ -75,8 +75,10 @@ _AFTER_RESULTS = (
 # A small model takes whatever way out it is offered, so it is offered one only when the excerpts look unrelated.
 _WITH_EXCERPTS = {
     "likely": "{excerpts}\n\nQuestion: {message}\nAnswer concisely, using only the text above.",
-    "doubtful": "{excerpts}\n\nAnswer briefly from the text above, or say that it does not hold the answer.\n"
+    "weak": "{excerpts}\n\nAnswer briefly from the text above, or say that it does not hold the answer.\n"
     "Question: {message}",
+    "doubtful": "{excerpts}\n\nQuestion: {message}\n"
+    'If the text above does not answer this, just say "The files do not say."',
     "none": "{message}\n\n(My files have nothing on this. "
     'Unless we spoke of it earlier, just say "The files do not say.")',
 }

@@ -41,7 +41,7 @@ class Turn:
     results: tuple[Result, ...] = ()
     excerpts: str = ""  # What a search found for a user's message.
     files: str = ""  # The files that a user's message brought for the interpreter.
-    relevance: Literal["likely", "doubtful", "none"] = "likely"  # Of the excerpts.
+    relevance: Literal["likely", "weak", "doubtful", "none"] = "likely"  # Of the excerpts.
 
 
 @dataclass(frozen=True)

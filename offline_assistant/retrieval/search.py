@@ -25,6 +25,7 @@ RELEVANT, _NEAR_BEST = 0.80, 0.06
 _FACT_TOKENS, _OVERVIEW_TOKENS = 250, 1200
 _OVERVIEW_FILES = 8
 _FOLLOW_UP_TOKENS = 9
+_WEAK_HIT = 0.37
 _NAMES = re.compile(r"(?<=[a-z,] )[A-Z]\w+|\d{3,}")
 _QUESTION = re.compile(r"[?？]|[か吗呢]。?$|^(what|when|where|which|who|why|how)\b", re.IGNORECASE)
 
@@ -33,6 +34,7 @@ _QUESTION = re.compile(r"[?？]|[か吗呢]。?$|^(what|when|where|which|who|why
 class Found:
     passages: list[Passage]
     is_doubtful: bool = False
+    is_weak: bool = False
 
 
 class Search:
@@ -83,7 +85,11 @@ class Search:
         extents = gather(merged, max_count, min(max_tokens, _FACT_TOKENS * scale))
         passages = [to_passage(extent, self._scope) for extent in extents]
         is_doubtful = _is_doubtful(message, passages)
-        return None if is_doubtful and not _QUESTION.search(message) else Found(passages, is_doubtful)
+        if not _QUESTION.search(message):
+            return None if is_doubtful else Found(passages)
+        # Across scripts no keywords match, so every score is low.
+        is_weak = all(p.score < _WEAK_HIT and is_mostly_wide(p.text) == is_mostly_wide(message) for p in passages)
+        return Found(passages, is_doubtful, is_weak)
 
     def _overview(self, message: str, attached: Collection[str], max_tokens: float) -> Found:
         entries = {document: self._scope.entry(document) for document in self._scope.documents()}

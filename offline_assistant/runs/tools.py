@@ -62,6 +62,8 @@ class SearchTooling:
             call = SearchCall(query=message, note=note)
             if not passages or (found and found.is_doubtful):
                 call.relevance = "doubtful" if passages or note else "none"
+            elif found and found.is_weak:
+                call.relevance = "weak"
             return self._record(call, passages)
         return None
 

@@ -323,7 +323,7 @@ class SearchCall(LogItem):
     query: str
     by_model: bool = False
     passages: list[Passage] = []
-    relevance: Literal["likely", "doubtful", "none"] = "likely"
+    relevance: Literal["likely", "weak", "doubtful", "none"] = "likely"
     note: str = ""  # For the model: files that could not be read.
 
 
