@@ -44,7 +44,7 @@ class ChatFormat:
         shown = [*request.functions, *[CELL_FUNCTION] * (request.interpreter and cell_is_call)]
         allowed = [*request.callable_functions, *[CELL_FUNCTION] * (request.may_run_code and cell_is_call)]
         system = guidance.system_text(request, explain_cells=not cell_is_call)
-        turns = turns if cell_is_call else guidance.cells_as_text(turns)
+        turns = turns if cell_is_call else guidance.cells_as_text(turns, request.may_run_code)
         return replace(
             self._plan(request, system, turns, shown),
             syntax=self._syntax(request, allowed),
@@ -53,7 +53,8 @@ class ChatFormat:
         )
 
     def _guided_plan(self, request: Request, turns: Sequence[Turn]) -> Plan:
-        plan = self._plan(request, guidance.system_text(request, explain_cells=True), guidance.results_as_text(turns))
+        turns = guidance.results_as_text(turns, request.may_run_code)
+        plan = self._plan(request, guidance.system_text(request, explain_cells=True), turns)
         last = request.last_result
         if not request.may_run_code:
             return plan

@@ -66,6 +66,7 @@ df[['shop', 'total']].to_csv('/mnt/data/short.csv', index=False)
 _AFTER_OUTPUT = "Now answer briefly, in words."
 _AFTER_CHART = "I see the chart. In one sentence, say what you drew."
 _AFTER_ERROR = "That failed. Find the mistake, and write the corrected code."
+_AFTER_LAST_ERROR = "That failed too. Write no more code: tell me in one sentence that you could not compute it."
 _AFTER_PART = "That shows only some rows. Write code that computes the answer itself."
 # How pandas ends a table whose middle it has left out.
 _ELIDED = re.compile(r"Length: \d+, dtype: \S+\Z|\[\d+ rows x \d+ columns\]\Z")
@@ -139,7 +140,7 @@ def needs_another_cell(turns: Sequence[Turn]) -> bool:
     return last.failed or (is_asked and bool(_ELIDED.search(last.output)))
 
 
-def cells_as_text(turns: Sequence[Turn]) -> list[Turn]:
+def cells_as_text(turns: Sequence[Turn], may_run_code: bool) -> list[Turn]:
     spelled = []
     for at, turn in enumerate(turns):
         if not turn.results or turn.results[0].call.name != CODE:
@@ -150,16 +151,18 @@ def cells_as_text(turns: Sequence[Turn]) -> list[Turn]:
         advice = _AFTER_ERROR if cell.failed else _AFTER_PART if is_partial else _AFTER_OUTPUT
         if cell.output == CHART:
             advice = _AFTER_CHART
+        elif at == len(turns) - 1 and not may_run_code:
+            advice = _AFTER_LAST_ERROR if cell.failed else _AFTER_OUTPUT
         spelled.append(Turn("assistant", f"{turn.text}\n\n{OPEN_CELL}{cell.call.arguments}{CLOSE_CELL}".lstrip()))
         spelled.append(Turn("user", f"Output:\n{cell.output}\n\n{advice}"))
     return spelled
 
 
-def results_as_text(turns: Sequence[Turn]) -> list[Turn]:
+def results_as_text(turns: Sequence[Turn], may_run_code: bool = True) -> list[Turn]:
     """Outputs go ahead of the message that they serve; after it, a small model ignores them."""
     spelled: list[Turn] = []
     message, results = "", list[Result]()
-    for turn in cells_as_text(turns):
+    for turn in cells_as_text(turns, may_run_code):
         if not turn.results:
             spelled.append(turn)
             message, results = turn.text, []

@@ -143,7 +143,8 @@ class RemoteModel:
     def _answering(self, request: Request, must_call: bool) -> Body:
         turns = guidance.with_context(request, not self.picks_tools_well)
         system = guidance.system_text(request, explain_cells=not self.picks_tools_well)
-        body = self._body(request, system, turns if self.picks_tools_well else guidance.results_as_text(turns))
+        turns = turns if self.picks_tools_well else guidance.results_as_text(turns, request.may_run_code)
+        body = self._body(request, system, turns)
         is_required = must_call or request.choice == "required"
         if self.picks_tools_well and (functions := _offered(request)):
             closed = [replace(f, parameters=enforce_parameters(f.parameters).closed) for f in functions]

@@ -288,3 +288,12 @@ def test_a_long_unbroken_run_does_not_overflow_the_tokenizers_stack(loaded, unit
     vocabulary = loaded("mistral-nemo")[1].vocabulary
     text = unit * 200_000
     assert b"".join(map(vocabulary.piece, vocabulary.tokenize(vocabulary.escape(text)))).decode() == text
+
+
+@pytest.mark.parametrize(("choice", "advice"), [("auto", "corrected code"), ("none", "could not compute")])
+def test_a_model_that_may_run_no_more_cells_is_not_asked_for_another(loaded, choice, advice):
+    model, context = loaded("gemma2")
+    context.will_write("Sorry.")
+    turns = [Turn("user", "Sum?"), Turn("assistant", results=(Result(Call(CODE, "x"), "NameError", failed=True),))]
+    reply(model, turns, interpreter=True, choice=choice)
+    assert advice in context.text(context.prompts[0])
