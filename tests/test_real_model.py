@@ -43,11 +43,11 @@ def test_retrieval(real):
 
 
 def test_the_interpreter(real):
-    table = "parcel,state\n" + "".join(f"{n},{'late' if n % 7 == 0 else 'on time'}\n" for n in range(1, 1201))
-    assistant = real.assistant(
-        "code_interpreter", "file_search", file_ids=[real.upload("parcels.csv", table)], temperature=0
+    table = "parcel,weight\n" + "".join(f"{n},{n % 7 == 0:d}\n" for n in range(1, 1201))
+    files = [real.upload("parcels.csv", table)]
+    run = real.ask(
+        real.assistant("code_interpreter", "file_search", file_ids=files, temperature=0), "What is the total weight?"
     )
-    run = real.ask(assistant, "How many parcels are late?")
     assert "171" in real.logs(run)[-1]
     assert "171" in real.answer(run).value
 

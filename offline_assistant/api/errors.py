@@ -1,6 +1,5 @@
 """Every failure as the protocol's error envelope."""
 
-import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from offline_assistant.errors import BadRequest, NotFound, Overloaded, ProductError, is_disk_full, message_of
+from offline_assistant.errors import BadRequest, NotFound, Overloaded, is_disk_full, message_of
 from offline_assistant.store.records import Json
 
 
@@ -39,16 +38,14 @@ def describe(error: Exception) -> tuple[int, str, str | None, str | None]:
 
 def install(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> JSONResponse:
+        assert isinstance(error, HTTPException)
         if isinstance(error.__cause__, OSError) and is_disk_full(error.__cause__):  # FastAPI would blame the upload.
-            error = error.__cause__
-        if not isinstance(error, HTTPException):
-            return error_response(*describe(error))
+            return error_response(*describe(error.__cause__))
         if error.status_code in (404, 405):
             return error_response(error.status_code, f"Invalid URL ({request.method} {request.url.path})")
         return error_response(error.status_code, error.detail)
 
-    for kind in (ProductError, RequestValidationError, HTTPException, OSError, sqlite3.Error, Exception):
-        app.add_exception_handler(kind, handle)
+    app.add_exception_handler(HTTPException, handle)
 
 
 def _invalid(error: RequestValidationError) -> tuple[int, str, str | None, str | None]:

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from offline_assistant.api.errors import describe, error_response
 from offline_assistant.engine import Engine
 from offline_assistant.store.blobs import MAX_FILE_BYTES
 from offline_assistant.store.records import Json, Record
@@ -78,7 +79,14 @@ class _StrictRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_strictly(request: Request) -> Response:
-            return await handle(_StrictRequest(request.scope, request.receive))
+            try:
+                return await handle(_StrictRequest(request.scope, request.receive))
+            except HTTPException:
+                raise
+            except (
+                Exception
+            ) as error:  # Past here, the server would drop the connection under the client's next request.
+                return error_response(*describe(error))
 
         return handle_strictly
 

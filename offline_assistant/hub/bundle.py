@@ -33,7 +33,8 @@ def write_bundle(out: Path, names: Sequence[str], *, models_only: bool) -> None:
             _add_licences(partial)
             _add_runtime(partial / "runtime")
         Path(shutil.copyfile(installer.__file__, partial / "install")).chmod(0o755)
-        (partial / installer.ABOUT).write_text(json.dumps(None if models_only else installer.this_platform()))
+        about = None if models_only else installer.this_platform() | {"least_patch": wheels.least_python_patch()}
+        (partial / installer.ABOUT).write_text(json.dumps(about))
         console.print("Writing checksums.")
         paths = sorted(filter(Path.is_file, partial.rglob("*")), key=lambda path: (path.name == installer.ABOUT, path))
         lines = [f"{installer.digest(path)}  {path.relative_to(partial).as_posix()}\n" for path in paths]

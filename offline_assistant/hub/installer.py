@@ -51,6 +51,11 @@ def _check_platform(wanted: dict[str, Any]) -> None:
         _fail(f"This bundle is for {wanted['system']}, and this is {here['system']}. Make one on a machine like this.")
     if here["python"] != wanted["python"]:
         _fail(f"This bundle is for {wanted['python']}, and this is {here['python']}. Run `install` with that Python.")
+    if sys.version_info[2] < wanted["least_patch"]:
+        _fail(
+            f"This bundle's packages need {wanted['python']}.{wanted['least_patch']} or later, and this is "
+            f"{platform.python_version()}. Run `install` with such a Python, or make the bundle with one like this."
+        )
     if here["libc"] < wanted["libc"]:
         needed, found = (".".join(map(str, side["libc"][1])) for side in (wanted, here))
         _fail(

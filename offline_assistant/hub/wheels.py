@@ -9,10 +9,12 @@ import sys
 import tempfile
 import zipfile
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 
 import platformdirs
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from offline_assistant.errors import ProductError
@@ -47,6 +49,18 @@ def dependencies() -> dict[str, str]:
                 waiting += {(str(canonicalize_name(needed.name)), each) for each in ("", *needed.extras)} - seen
     del versions[PROJECT]
     return versions
+
+
+def least_python_patch() -> int:
+    """Some packages refuse the early patch releases of this Python."""
+    stated = (
+        found.metadata.get_all("Requires-Python", [])
+        for name in dependencies()
+        for found in metadata.distributions(name=name)
+    )
+    accepted = SpecifierSet(",".join(chain.from_iterable(stated)))
+    major, minor, own = sys.version_info[:3]
+    return next((patch for patch in range(own) if f"{major}.{minor}.{patch}" in accepted), own)
 
 
 def gather(folder: Path) -> None:

@@ -28,7 +28,7 @@ def made_for(**changes):
     def change(bundle):
         about, sums = bundle / installer.ABOUT, bundle / installer.CHECKSUMS
         old = installer.digest(about)
-        about.write_text(json.dumps(installer.this_platform() | changes))
+        about.write_text(json.dumps(installer.this_platform() | {"least_patch": 0} | changes))
         sums.write_text(sums.read_text().replace(old, installer.digest(about)))
 
     return change
@@ -39,6 +39,7 @@ def made_for(**changes):
     [
         (made_for(system="Linux on riscv64 with glibc"), "is for Linux on riscv64"),
         (made_for(python="CPython 3.99"), "Run `install` with that Python"),
+        (made_for(least_patch=99), ".99 or later"),
         (made_for(libc=[installer.this_platform()["libc"][0], [99, 1]]), "99.1"),
         (lambda bundle: next(bundle.glob("models/*.gguf")).write_bytes(b"GGUF"), ".gguf is missing or damaged"),
         (lambda bundle: shutil.rmtree(bundle / "licences"), "models.txt is missing or damaged"),
