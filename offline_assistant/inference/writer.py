@@ -20,6 +20,8 @@ from offline_assistant.inference.text_stream import TextStream
 from offline_assistant.inference.vocabulary import Vocabulary
 
 OPEN_CELL, CLOSE_CELL = "```python\n", "\n```"
+# A reply that would start so is a cell whose fence the model forgot.
+_BARE_CODE = ("df", "import")
 _LOOP_TOKENS = 512
 Steps = Generator[list[int], Logits, None]
 
@@ -82,6 +84,7 @@ class Writer:
         if plan.threshold is not None:
             opener = syntax.family.opener if syntax else OPEN_CELL
             firsts = {self._vocabulary.tokenize(opener)[0], self._vocabulary.continuation(opener)[0]}
+            firsts |= {self._vocabulary.continuation(start)[0] for start in (() if syntax else _BARE_CODE)}
             self.odds = max(_log_odds(self._logits, token) for token in firsts)
             must_call = self.odds > plan.threshold
             if not must_call and not plan.may_answer:

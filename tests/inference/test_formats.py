@@ -297,3 +297,10 @@ def test_a_model_that_may_run_no_more_cells_is_not_asked_for_another(loaded, cho
     turns = [Turn("user", "Sum?"), Turn("assistant", results=(Result(Call(CODE, "x"), "NameError", failed=True),))]
     reply(model, turns, interpreter=True, choice=choice)
     assert advice in context.text(context.prompts[0])
+
+
+def test_code_without_its_fence_is_still_a_cell(loaded):
+    model, context = loaded("gemma2")
+    context.will_write("df.head()")
+    text, done = reply(model, "Show it.", interpreter=True)
+    assert (text, [call.name for call in done.calls]) == ("", [CODE])
