@@ -1,4 +1,7 @@
-"""The code interpreter's accuracy and start-up. Usage: python -m benchmarks.interpreter tuning|tables|math|start"""
+"""The code interpreter's accuracy and start-up.
+
+Usage: python -m benchmarks.interpreter tables|cjk|math|start [tuning]
+"""
 
 import re
 import statistics
@@ -11,8 +14,8 @@ from typing import Any
 
 from jupyter_client.manager import start_new_kernel
 
-from benchmarks import table_questions
 from benchmarks.common import ask, fresh_engine, plain, read_lines, share, timed
+from benchmarks.tables import data, tuning, unseen
 from tests.support.scripted import ScriptedModel
 
 CODE = [{"type": "code_interpreter"}]
@@ -29,17 +32,17 @@ def states(text: str, expected: Any) -> bool:
     return any(abs(number - expected) <= (0.051 if expected % 1 else 0) for number in numbers(text))
 
 
-def tables(questions: list[table_questions.Question]) -> None:
+def tables(questions: list[data.Question]) -> None:
     right, seconds = [], 0.0
     with fresh_engine() as (client, engine):
         for question in questions:
-            file = client.files.create(file=(question[0], table_questions.table(question[0])), purpose="assistants")
+            file = client.files.create(file=(question[0], data.table(question[0])), purpose="assistants")
             assistant = client.beta.assistants.create(model="gpt-4", tools=CODE, file_ids=[file.id])
             (run, text), took = timed(
                 lambda a=assistant, q=question: ask(client, a.id, q[1], max_completion_tokens=1024)
             )
             seconds += took
-            right.append(states(text.value, expected := table_questions.computed(question)))
+            right.append(states(text.value, expected := data.computed(question)))
             cells = [(cell.code, cell.outputs) for cell in engine.store.items.all(run_id=run.id, kind="code_call")]
             print(right[-1], question[1], expected, cells, repr(text.value), file=sys.stderr)
     print(f"Right: {share(right)}, at {seconds / len(questions):.1f} s a question")
@@ -51,13 +54,13 @@ def _solves(client: Any, assistant: str, case: dict[str, Any]) -> bool:
     return numbers(text.value)[-1:] == [case["answer"]]
 
 
-def math() -> None:
+def math(cases: slice) -> None:
     """The last number of the answer is scored."""
     with fresh_engine() as (client, _):
         for name, tools in (("With the interpreter", CODE), ("Without", [])):
             assistant = client.beta.assistants.create(model="gpt-4", tools=tools).id
             with ThreadPoolExecutor(4) as pool:
-                right = list(pool.map(partial(_solves, client, assistant), read_lines("math.jsonl")[:40]))
+                right = list(pool.map(partial(_solves, client, assistant), read_lines("math.jsonl")[cases]))
             print(f"{name}: {share(right)}", flush=True)
 
 
@@ -85,5 +88,10 @@ def start() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"tuning": lambda: tables(table_questions.TUNING), "tables": lambda: tables(table_questions.UNSEEN)}
-    (parts | {"math": math, "start": start})[sys.argv[1]]()
+    is_tuning = "tuning" in sys.argv
+    {
+        "tables": lambda: tables(tuning.QUESTIONS if is_tuning else unseen.QUESTIONS),
+        "cjk": lambda: tables(unseen.CHINESE_AND_JAPANESE),
+        "math": lambda: math(slice(40, None) if is_tuning else slice(40)),
+        "start": start,
+    }[sys.argv[1]]()

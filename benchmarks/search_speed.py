@@ -22,7 +22,7 @@ from offline_assistant.retrieval.embedder import LocalEmbedder
 from offline_assistant.retrieval.passages import as_read
 from offline_assistant.retrieval.ranking import Ranking
 
-EMBEDDER = LocalEmbedder("granite", models.embedding_folder, threads=2)
+EMBEDDER = LocalEmbedder(models.embedding_folder(), threads=2)
 
 
 def document_of(arrays: dict[str, Any]) -> Document:

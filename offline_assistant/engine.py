@@ -8,8 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-import psutil
-
+from offline_assistant import machine
 from offline_assistant.deletion import Deletion
 from offline_assistant.errors import BadRequest, Cancelled, ProductError
 from offline_assistant.hosting import ModelHost
@@ -56,13 +55,11 @@ class Engine:
             stack.callback(self.host.close)
             self.store = Store(folder, clock)
             stack.callback(self.store.db.close)
-            embedder = embedder or LocalEmbedder(
-                models.embedding_path().name, models.embedding_folder, settings.cpu_threads
-            )
+            embedder = embedder or LocalEmbedder(models.embedding_path(), settings.cpu_threads, models.embedding_folder)
             self.library = Library(self.store, folder / "index", embedder, self._has_spare_cores)
             stack.callback(self.library.close)
             shutil.rmtree(folder / "kernels", ignore_errors=True)
-            limits = Limits(settings.cell_seconds, memory_bytes=max(4 * 1024**3, psutil.virtual_memory().total // 3))
+            limits = Limits(settings.cell_seconds, memory_bytes=max(4 * 1024**3, machine.memory().total // 3))
             ways = ways_to_confine or sandboxes(folder, settings.no_sandbox)
             self.interpreter = Interpreter(self.store, ways, limits, [folder, Path.home()], self._has_spare_cores)
             stack.callback(self.interpreter.close)

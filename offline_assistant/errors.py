@@ -44,12 +44,12 @@ def log_failure(what: str, error: BaseException) -> None:
     logging.getLogger("offline_assistant").error("%s: %s\n%s", what, kind, frames)
 
 
-def is_disk_full(error: BaseException | None) -> bool:
+def is_disk_full(error: BaseException) -> bool:
     is_from_system = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
     return is_from_system or getattr(error, "sqlite_errorname", "") == "SQLITE_FULL"
 
 
-def message_of(what: str, error: Exception) -> str:
+def message_of(what: str, error: BaseException) -> str:
     """For the user. A failure that nobody foresaw is also logged."""
     if is_disk_full(error):
         return "The disk is full, so this was not saved. Free some space, and try again."

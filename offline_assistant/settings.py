@@ -8,6 +8,7 @@ from typing import Any
 
 import platformdirs
 
+from offline_assistant import machine
 from offline_assistant.errors import ProductError
 
 _HOME = "offline-assistant"
@@ -39,12 +40,7 @@ class Settings:
 
     @property
     def cpu_threads(self) -> int:
-        """By default the physical cores that this process may use; more threads than that slow llama.cpp down."""
-        import psutil
-
-        process = psutil.Process()
-        allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-        return self.threads or min(allowed, psutil.cpu_count(logical=False) or allowed)
+        return self.threads or machine.cores()
 
     @classmethod
     def load(cls, **given: Any) -> "Settings":

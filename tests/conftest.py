@@ -22,7 +22,7 @@ def embedder():
 
 @pytest.fixture(scope="session")
 def real_embedder():
-    return LocalEmbedder("granite", models.embedding_folder, threads=2)
+    return LocalEmbedder(models.embedding_folder(), threads=2)
 
 
 @pytest.fixture

@@ -12,11 +12,11 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any
 
-from benchmarks import table_questions
 from benchmarks.common import DATA, MODEL, header, plain, read_lines, row
 from benchmarks.interpreter import states
 from benchmarks.peer.side import Side
 from benchmarks.recall import FIRST_UNSEEN
+from benchmarks.tables import data, tuning, unseen
 from offline_assistant.hub import models
 from offline_assistant.settings import Settings
 from tests.support.llama_server import built
@@ -66,8 +66,8 @@ class Comparison:
         self._report("A function call", *self._cases("call", chosen, lambda calls, case: is_correct(case, calls)))
 
     def tables(self) -> None:
-        questions = table_questions.TUNING if IS_TUNING else table_questions.UNSEEN
-        cases = [((q[0], table_questions.table(q[0]), q[1]), table_questions.computed(q)) for q in questions]
+        questions = tuning.QUESTIONS[::6] if IS_TUNING else unseen.QUESTIONS
+        cases = [((q[0], data.table(q[0]), q[1]), data.computed(q)) for q in questions]
         self._both("warm_kernel")
         self._both("analyse", "warm.csv", b"a,b\n1,2\n3,4\n", "What is the sum of a?")
         self._both("warm_kernel")

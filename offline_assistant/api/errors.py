@@ -24,7 +24,7 @@ def error_response(status: int, message: str, param: str | None = None, code: st
     return JSONResponse(envelope(status, message, param, code), status, headers)
 
 
-def describe(error: Exception) -> tuple[int, str, str | None, str | None]:
+def describe(error: BaseException) -> tuple[int, str, str | None, str | None]:
     """Status, message, param and code."""
     if isinstance(error, BadRequest):
         return 404 if isinstance(error, NotFound) else 400, str(error), error.param, error.code
@@ -39,8 +39,8 @@ def describe(error: Exception) -> tuple[int, str, str | None, str | None]:
 def install(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> JSONResponse:
         assert isinstance(error, HTTPException)
-        if isinstance(error.__cause__, OSError) and is_disk_full(error.__cause__):  # FastAPI would blame the upload.
-            return error_response(*describe(error.__cause__))
+        if (cause := error.__cause__) and is_disk_full(cause):  # FastAPI would blame the upload.
+            return error_response(*describe(cause))
         if error.status_code in (404, 405):
             return error_response(error.status_code, f"Invalid URL ({request.method} {request.url.path})")
         return error_response(error.status_code, error.detail)

@@ -5,6 +5,7 @@ from typing import Annotated
 import psutil
 from pydantic import StringConstraints
 
+from offline_assistant import machine
 from offline_assistant.api.fields import Count
 from offline_assistant.api.messages import render_message
 from offline_assistant.api.routing import Body, UsesCursor, UsesDialect, UsesEngine, listing, new_router
@@ -28,7 +29,7 @@ class _Tools(Body):
 
 @router.get("/status")
 def retrieve_status(engine: UsesEngine) -> Json:
-    model, memory, (working, waiting) = engine.host.loaded, psutil.virtual_memory(), engine.runs.load
+    model, memory, (working, waiting) = engine.host.loaded, machine.memory(), engine.runs.load
     return {
         "object": "status",
         "model": {"name": engine.host.current_name, "is_loaded": bool(model)}

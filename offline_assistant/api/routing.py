@@ -83,9 +83,8 @@ class _StrictRoute(APIRoute):
                 return await handle(_StrictRequest(request.scope, request.receive))
             except HTTPException:
                 raise
-            except (
-                Exception
-            ) as error:  # Past here, the server would drop the connection under the client's next request.
+            except Exception as error:
+                # Past here, the server would drop the connection under the client's next request.
                 return error_response(*describe(error))
 
         return handle_strictly

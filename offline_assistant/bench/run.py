@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 import psutil
 
+from offline_assistant import machine
 from offline_assistant.bench.model_rates import DEPTHS, PROMPT_TOKENS, model_rates
 from offline_assistant.bench.report import Report, Result
 from offline_assistant.bench.retrieval_rates import retrieval_rates
@@ -36,7 +37,7 @@ def run(settings: Settings, repeats: int) -> Report:
     hardware = {
         "CPU": devices.cpu_name(),
         "Threads": str(settings.cpu_threads),
-        "Memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
+        "Memory": f"{machine.memory().total / 2**30:.0f} GiB",
         "GPU": ", ".join(gpu.name for gpu in gpus) or "none",
         "System": f"{platform.system()} {platform.machine()}",
     }
@@ -62,4 +63,4 @@ def _measure(settings: Settings, weights: models.Weights, has_gpu: bool, repeats
         yield from model_rates(weights.path, gpu_layers, threads, size, repeats)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     yield Result(measure="Peak memory", setting=f"context {size}", unit="MB", values=[peak / 1e6])
-    yield from retrieval_rates(LocalEmbedder("", models.embedding_folder, threads), repeats)
+    yield from retrieval_rates(LocalEmbedder(models.embedding_folder(), threads), repeats)

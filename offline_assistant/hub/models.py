@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import psutil
 from filelock import FileLock
 
+from offline_assistant import machine
 from offline_assistant.errors import ProductError
 from offline_assistant.hub.catalog import CHECKOUT_MODELS, Entry, chat_models, embedding_source, hosted_vocabulary_repo
 from offline_assistant.inference import gguf_files
@@ -77,7 +77,7 @@ def obtain(name: str | None) -> Weights:
 
 
 def fits(model: Entry | Weights) -> bool:
-    return psutil.virtual_memory().total >= model.memory_gb * 2**30
+    return machine.memory().total >= model.memory_gb * 2**30
 
 
 def pull(name: str) -> Weights:

@@ -8,7 +8,7 @@ from offline_assistant.inference.call_syntax import CallSyntax
 from offline_assistant.inference.calling import CallJudge
 from offline_assistant.inference.families import family_of
 from offline_assistant.inference.messages import CELL_FUNCTION, as_messages, declaration
-from offline_assistant.inference.model import CODE, Function, Request, Turn
+from offline_assistant.inference.model import Function, Request, Turn
 from offline_assistant.inference.prefix_cache import common_length
 from offline_assistant.inference.template import ChatTemplate
 from offline_assistant.inference.vocabulary import Vocabulary
@@ -54,14 +54,18 @@ class ChatFormat:
 
     def _guided_plan(self, request: Request, turns: Sequence[Turn]) -> Plan:
         turns = guidance.results_as_text(turns, request.may_run_code)
-        plan = self._plan(request, guidance.system_text(request, explain_cells=True), turns)
-        last = request.last_result
+        stories = guidance.tells_stories(request) or [False]
+        # The examples of cells spoil its reasoning, but once they are in a thread's prefix, they stay.
+        is_in_words = all(stories) and request.choice != "required"
+        plan = self._plan(request, guidance.system_text(request, explain_cells=not is_in_words), turns)
         if not request.may_run_code:
             return plan
         if request.choice == "required" or guidance.needs_another_cell(request.turns):
             return replace(plan, may_answer=False)
+        has_run = guidance.last_cell(request.turns) is not None
+        if stories[-1] and not has_run:
+            return replace(plan, may_open_cell=True)
         # After a cell that worked, a code block in the middle of the answer only shows what was run.
-        has_run = last is not None and last.call.name == CODE
         return replace(plan, may_open_cell=not has_run, threshold=_ANOTHER_CELL_ODDS if has_run else _CELL_ODDS)
 
     def _syntax(self, request: Request, functions: Sequence[Function]) -> CallSyntax | None:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from offline_assistant.inference.model import CHART, CODE, Function, Request, Result, Turn
 from offline_assistant.inference.signatures import signature
+from offline_assistant.inference.stories import is_story
 from offline_assistant.inference.writer import CLOSE_CELL, OPEN_CELL
+from offline_assistant.reading.sentences import is_question
 
 GO_ON = "Go on."
 _CALLING = """You are an expert in composing functions. Make the function calls that the question needs. \
@@ -27,11 +29,9 @@ y = symbols('y')
 print(solve(2*y - 5 - 9, y))
 ```
 
-Request: A crate holds 12 jars. Mia buys 3 crates and gives away a quarter of the jars. How many does she keep?
+Request: What is 17.5% of 8,342?
 ```python
-bought = 3 * 12
-given = bought / 4
-print(bought - given)
+print(8342 * 17.5 / 100)
 ```"""
 _TABLE_EXAMPLES = """Tables are already loaded and clean, so compute the answer directly. Examples on another table:
 
@@ -94,8 +94,7 @@ _ASK_FOR = "(You can do this, but first you need: {names}. Ask me for that in on
 def system_text(request: Request, *, explain_cells: bool) -> str:
     parts = [request.system, request.files]
     if request.interpreter and explain_cells:
-        has_table = any("pd.read_" in files for files in (request.files, *(turn.files for turn in request.turns)))
-        parts[:0] = [_CELLS, _TABLE_EXAMPLES if has_table else _CALCULATION_EXAMPLES]
+        parts[:0] = [_CELLS, _TABLE_EXAMPLES if _has_table(request) else _CALCULATION_EXAMPLES]
     if request.answer_schema is not None:
         shape = json.dumps(request.answer_schema, ensure_ascii=False)
         parts.append(
@@ -123,9 +122,19 @@ def with_context(request: Request, is_guided: bool) -> list[Turn]:
     return [_after_context(turn, quotes_facts) for turn in request.turns]
 
 
+def tells_stories(request: Request) -> list[bool]:
+    """For each of the user's messages, whether it is a story problem with nothing to look up."""
+    asked = [turn for turn in request.turns if turn.role == "user"]
+    return [not (turn.excerpts or _has_table(request)) and is_story(turn.text) for turn in asked]
+
+
+def _has_table(request: Request) -> bool:
+    return any("pd.read_" in files for files in (request.files, *(turn.files for turn in request.turns)))
+
+
 def _after_context(turn: Turn, quotes_facts: bool) -> Turn:
     """A message after its files and excerpts, where a small model heeds them best."""
-    is_fact = turn.relevance == "likely" and turn.text.rstrip().endswith("?") and len(turn.excerpts) < _FACT_CHARACTERS
+    is_fact = turn.relevance == "likely" and is_question(turn.text) and len(turn.excerpts) < _FACT_CHARACTERS
     form = _FOR_A_FACT if quotes_facts and is_fact else _WITH_EXCERPTS[turn.relevance]
     text = form.format(excerpts=turn.excerpts, message=turn.text) if turn.excerpts else turn.text
     return Turn(turn.role, f"{turn.files}\n\n{text}" if turn.files else text, turn.results)
@@ -133,29 +142,43 @@ def _after_context(turn: Turn, quotes_facts: bool) -> Turn:
 
 def needs_another_cell(turns: Sequence[Turn]) -> bool:
     """After an error, or a question's first cell that shows so little that the answer would be a guess."""
-    last = turns[-1].results[-1] if turns and turns[-1].results else None
-    if last is None or last.call.name != CODE:
+    if (cell := last_cell(turns)) is None:
         return False
-    is_asked = len(turns) > 1 and turns[-2].role == "user" and turns[-2].text.rstrip().endswith(("?", "？"))
-    return last.failed or (is_asked and bool(_ELIDED.search(last.output)))
+    is_asked = len(turns) > 1 and turns[-2].role == "user" and is_question(turns[-2].text)
+    return cell.failed or (is_asked and bool(_ELIDED.search(cell.output)))
+
+
+def last_cell(turns: Sequence[Turn]) -> Result | None:
+    """If a cell is what the turns end with."""
+    return next((result for turn in turns[-1:] for result in turn.results[-1:] if result.call.name == CODE), None)
 
 
 def cells_as_text(turns: Sequence[Turn], may_run_code: bool) -> list[Turn]:
     spelled = []
     for at, turn in enumerate(turns):
-        if not turn.results or turn.results[0].call.name != CODE:
+        if cell := last_cell([turn]):
+            advice = _advice(cell, turns[max(0, at - 1) : at + 1], may_run_code or at < len(turns) - 1)
+            spelled.append(Turn("assistant", f"{turn.text}\n\n{OPEN_CELL}{cell.call.arguments}{CLOSE_CELL}".lstrip()))
+            spelled.append(Turn("user", f"Output:\n{_legible(cell)}\n\n{advice}"))
+        else:
             spelled.append(turn)
-            continue
-        cell = turn.results[0]
-        is_partial = needs_another_cell(turns[max(0, at - 1) : at + 1])
-        advice = _AFTER_ERROR if cell.failed else _AFTER_PART if is_partial else _AFTER_OUTPUT
-        if cell.output == CHART:
-            advice = _AFTER_CHART
-        elif at == len(turns) - 1 and not may_run_code:
-            advice = _AFTER_LAST_ERROR if cell.failed else _AFTER_OUTPUT
-        spelled.append(Turn("assistant", f"{turn.text}\n\n{OPEN_CELL}{cell.call.arguments}{CLOSE_CELL}".lstrip()))
-        spelled.append(Turn("user", f"Output:\n{cell.output}\n\n{advice}"))
     return spelled
+
+
+def _legible(cell: Result) -> str:
+    """A small model miscopies a long run of digits, and cuts off a statistic's decimals rather than round them."""
+    if re.fullmatch(r"-?[1-9]\d{4,14}", cell.output):
+        return f"{int(cell.output):,}"
+    is_statistic = re.fullmatch(r"-?[1-9]\d{0,11}\.\d{8,}", cell.output) and re.search(r"\bdf", cell.call.arguments)
+    return f"{float(cell.output):,.2f}" if is_statistic else cell.output
+
+
+def _advice(cell: Result, turns: Sequence[Turn], may_run_code: bool) -> str:
+    if cell.output == CHART:
+        return _AFTER_CHART
+    if cell.failed:
+        return _AFTER_ERROR if may_run_code else _AFTER_LAST_ERROR
+    return _AFTER_PART if may_run_code and needs_another_cell(turns) else _AFTER_OUTPUT
 
 
 def results_as_text(turns: Sequence[Turn], may_run_code: bool = True) -> list[Turn]:

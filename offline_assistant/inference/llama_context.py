@@ -8,6 +8,7 @@ import llama_cpp
 import numpy as np
 
 from offline_assistant.errors import ProductError
+from offline_assistant.inference.contention import Contention
 from offline_assistant.inference.decoder import Logits, Part
 from offline_assistant.inference.llama_log import last_error
 from offline_assistant.inference.llama_weights import LlamaWeights
@@ -78,6 +79,18 @@ class LlamaContext:
     def close(self) -> None:
         llama_cpp.llama_batch_free(self._batch)
         llama_cpp.llama_free(self.handle)
+
+
+class YieldingContext(LlamaContext):
+    """Uses fewer threads while other programs keep cores busy."""
+
+    def __init__(self, weights: LlamaWeights, size: int, threads: int) -> None:
+        super().__init__(weights, size, threads)
+        self._contention = Contention(threads)
+
+    def decode(self, parts: Sequence[Part]) -> list[list[Logits]]:
+        self.use_threads(self._contention.threads())
+        return super().decode(parts)
 
 
 def _pointer(state: State) -> Any:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import llama_cpp
-import psutil
 
+from offline_assistant import machine
 from offline_assistant.errors import ProductError
 from offline_assistant.inference import devices, gguf_files
 from offline_assistant.inference.llama_log import capture_log, last_error
@@ -34,7 +34,7 @@ class LlamaWeights:
     def placed(cls, path: Path, context: int | None, gpu_layers: int | None) -> "LlamaWeights":
         """With as many layers on the GPU as fit there, unless `gpu_layers` says."""
         gpus, size = devices.gpus(), gguf_files.size(path)
-        room = psutil.virtual_memory().total + sum(gpu.free_bytes for gpu in gpus)
+        room = machine.memory().total + sum(gpu.free_bytes for gpu in gpus)
         if size > room:
             raise ProductError(
                 f"{path.name} takes {size / 1e9:.1f} GB, and this machine has {room / 1e9:.1f} GB of memory. "
@@ -78,7 +78,7 @@ class LlamaWeights:
 
     def default_context(self) -> int:
         """The largest step within the trained length whose state takes at most an eighth of the memory."""
-        affordable = psutil.virtual_memory().total / 8 / max(1, self.token_bytes())
+        affordable = machine.memory().total / 8 / max(1, self.token_bytes())
         size = next((step for step in _CONTEXT_STEPS if step <= affordable), _CONTEXT_STEPS[-1])
         return min(size, self.number("context_length") or size)
 

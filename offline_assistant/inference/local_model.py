@@ -8,14 +8,13 @@ from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
-import psutil
-
+from offline_assistant import machine
 from offline_assistant.errors import PromptTooLong
 from offline_assistant.inference import gguf_files, passes
 from offline_assistant.inference.calling import CallJudge
 from offline_assistant.inference.chat_format import ChatFormat
 from offline_assistant.inference.decoder import Context, Decoder, Job, Program
-from offline_assistant.inference.llama_context import LlamaContext
+from offline_assistant.inference.llama_context import YieldingContext
 from offline_assistant.inference.llama_weights import LlamaWeights
 from offline_assistant.inference.messages import as_requested
 from offline_assistant.inference.model import Done, Piece, Reading, Request, Sampling, Turn, Vitals
@@ -42,7 +41,7 @@ class LocalModel:
         self._format = ChatFormat(Vocabulary(weights.handle), template)
         self.picks_tools_well = not self._format.family.guided
         fingerprint = weights.fingerprint(context.size) if files else ""
-        cache = PrefixCache(psutil.virtual_memory().total // 12, context.can_rewind, files, fingerprint)
+        cache = PrefixCache(machine.memory().total // 12, context.can_rewind, files, fingerprint)
         self._decoder = Decoder(context, cache)
 
     @classmethod
@@ -58,7 +57,7 @@ class LocalModel:
         with ExitStack() as stack:
             weights = LlamaWeights.placed(path, context, gpu_layers)
             stack.callback(weights.close)
-            memory = LlamaContext(weights, context or weights.default_context(), threads)
+            memory = YieldingContext(weights, context or weights.default_context(), threads)
             stack.callback(memory.close)
             model = cls(gguf_files.model_name(path.name), weights, memory, sampling, weights.chat_template, files)
             stack.pop_all()

@@ -99,10 +99,6 @@ class Request:
         return [f for f in self.functions if self.choice != "none" and self.only in (None, f.name)]
 
     @property
-    def last_result(self) -> Result | None:
-        return self.turns[-1].results[-1] if self.turns and self.turns[-1].results else None
-
-    @property
     def may_run_code(self) -> bool:
         return self.interpreter and self.choice != "none" and self.only in (None, CODE)
 

@@ -15,6 +15,8 @@ _WORTH_A_FILE = 128
 # Restoring the state of this many tokens takes about as long as evaluating one.
 _RESTORED_PER_EVALUATED = 64
 _MAX_UNWRITTEN = 2
+# Each prompt is compared with all of them, and thousands of one-off threads would fill the memory for nothing.
+MAX_SNAPSHOTS = 128
 
 
 @dataclass(eq=False)
@@ -81,7 +83,7 @@ class PrefixCache:
                 if older.owner != owner or not self._covers(added.tokens, older.tokens)
             ]
             self._snapshots.append(added)
-            while sum(snapshot.state.size for snapshot in self._snapshots) > self._max_bytes:
+            while len(self._snapshots) > MAX_SNAPSHOTS or sum(s.state.size for s in self._snapshots) > self._max_bytes:
                 if self._needs_file(oldest := self._snapshots.pop(0)):
                     self._evicted.append(oldest)
         if self._evicted:

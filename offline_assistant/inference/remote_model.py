@@ -16,7 +16,7 @@ from offline_assistant.inference.call_syntax import MAX_PARALLEL_CALLS, InvalidC
 from offline_assistant.inference.calling import CallJudge
 from offline_assistant.inference.families import FAMILIES
 from offline_assistant.inference.messages import CELL_FUNCTION, as_messages, as_requested, declaration
-from offline_assistant.inference.model import CODE, Call, Done, Function, Piece, Reading, Request, Schema, Turn, Vitals
+from offline_assistant.inference.model import Call, Done, Function, Piece, Reading, Request, Schema, Turn, Vitals
 from offline_assistant.inference.remote_reply import RemoteReply, checked
 from offline_assistant.inference.remote_server import RemoteServer
 from offline_assistant.inference.schemas import enforce, enforce_parameters, nested
@@ -97,11 +97,7 @@ class RemoteModel:
         as_json = not self.picks_tools_well and bool(judge or must_call or request.choice == "required")
         if as_json:
             body |= {"temperature": request.sampling.temperature or 0} | _format(_calls_schema(functions, request))
-        has_run = (
-            request.last_result
-            and request.last_result.call.name == CODE
-            and not guidance.needs_another_cell(request.turns)
-        )
+        has_run = guidance.last_cell(request.turns) and not guidance.needs_another_cell(request.turns)
         with closing(self._stream(body, cancel, reading)) as chunks:
             reply = RemoteReply(chunks)
             if as_json:

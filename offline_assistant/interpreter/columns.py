@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 _MAX_CHOICES = 8
+_MAX_NAMED, _NAME_CHARACTERS = 4000, 60
 _MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "#N/A"}
 # pandas reads these by itself.
 _PLAIN_FORMS = {
@@ -38,14 +39,18 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|[合総总總]?[計计]", re.IGNO
 class Column:
     kind: str
     examples: str
-    spelling: str | None = None  # The decimal mark or the date format, where pandas must be told.
+    spelling: str | None  # The decimal mark or the date format, where pandas must be told.
+    has_missing: bool
+    is_flag: bool
+    values: list[str]  # Those that a question might name.
 
 
 def describe(values: list[str], decimal: str | None) -> Column:
     """`decimal` is None where a comma could be either mark."""
     counts = Counter(value for value in values if value not in _MISSING)
     kind = next((name for name, form in _PLAIN_FORMS.items() if all(re.fullmatch(form, v) for v in counts)), "str")
-    shown, spelling, note = list(counts), None, ", some missing" * (0 < counts.total() < len(values))
+    has_missing = 0 < counts.total() < len(values)
+    shown, spelling, note = list(counts), None, ", some missing" * has_missing
     if kind == "str" or (kind == "float" and decimal == ","):
         amounts = [_amount(value, decimal) for value in counts]
         formats = [form for form in _DATE_FORMATS if all(_is_date(value, form) for value in counts)]
@@ -57,8 +62,11 @@ def describe(values: list[str], decimal: str | None) -> Column:
             note += ", dates in which it is unclear whether the day or the month comes first"
     shown = [repr(value[:30]) if kind == "str" else value for value in shown]
     if len(counts) <= (_MAX_CHOICES if kind == "str" else 3):
-        return Column(kind, (f"one of {', '.join(shown)}" if counts else "empty") + note, spelling)
-    return Column(kind, f"like {', '.join(shown[: 2 if kind == 'str' else 1])}{note}", spelling)
+        examples = f"one of {', '.join(shown)}" if counts else "empty"
+    else:
+        examples = f"like {', '.join(shown[: 2 if kind == 'str' else 1])}"
+    named = [value for value, _ in counts.most_common(_MAX_NAMED) if kind == "str" and len(value) <= _NAME_CHARACTERS]
+    return Column(kind, examples + note, spelling, has_missing, kind == "bool" or set(counts) == {"0", "1"}, named)
 
 
 def ends_in_a_total(rows: list[list[str]], decimal: str | None) -> bool:

@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from offline_assistant.errors import Cancelled
+from offline_assistant.interpreter.drafting.mentions import Field, Likeness
+from offline_assistant.interpreter.drafting.question import Table
+from offline_assistant.interpreter.drafting.table_cell import draft
 from offline_assistant.interpreter.outputs import Outputs
 from offline_assistant.interpreter.pool import KernelPool
 from offline_assistant.interpreter.preview import NO_PREVIEW, PREVIEWED
@@ -71,7 +74,7 @@ class Interpreter:
         self._store, self._limits, self._is_idle = store, limits, is_idle
         self._sessions: dict[str, _Session] = {}
         self._reader = Isolated()
-        self._preview = lru_cache(maxsize=4096)(self._read_preview)
+        self._preview = lru_cache(maxsize=512)(self._read_preview)
         self.pool = KernelPool(ways, limits, private, self._tidy)
 
     def warm(self, session_id: str | None = None) -> None:
@@ -89,6 +92,15 @@ class Interpreter:
                 f"{variable} = {table['shown']} is loaded. {table['text']}" for _, variable, table in tables
             )
         return notes
+
+    def draft(self, question: str, files: Mapping[str, str], likeness: Likeness) -> str | None:
+        """The cell that answers a plain question on one of the tables."""
+        names = {file_id: name for name, file_id in files.items()}
+        tables = [
+            Table(variable, Path(names[file_id]).stem, [Field(*parts) for parts in table["fields"]])
+            for file_id, variable, table in self._tables(files)
+        ]
+        return draft(question, tables, likeness)
 
     def execute(self, session_id: str, code: str, files: Mapping[str, str], cancel: threading.Event) -> CellResult:
         """Run one cell, with `files` (path under /mnt/data to file id) in place. Its variables stay for the next.
@@ -150,7 +162,7 @@ class Interpreter:
             finally:
                 session.used_at = time.monotonic()
 
-    def _tables(self, files: Mapping[str, str]) -> list[tuple[str, str, dict[str, str]]]:
+    def _tables(self, files: Mapping[str, str]) -> list[tuple[str, str, dict[str, Any]]]:
         """The file id, the variable and the preview of each table: `df`, then `df2` and so on."""
         found = [
             (file_id, table) for name, file_id in _newest(files) for table in self._preview(name, file_id)["tables"]

@@ -27,7 +27,8 @@ def prepare(shell: Any, memory_bytes: int, disk_bytes: int) -> None:
     pandas.set_option("display.max_columns", 40, "display.width", 200, "display.max_rows", 60)
     pandas.read_csv = _with_known_options(pandas.read_csv)
     numpy.set_printoptions(legacy="1.25")  # `3`, not `np.int64(3)`.
-    warnings.simplefilter("ignore", FutureWarning)
+    for category in (FutureWarning, DeprecationWarning):
+        warnings.simplefilter("ignore", category)
     _add_cjk_font()
     shell.events.register("pre_run_cell", lambda _: _load_offered(shell.user_ns, pandas))
     _limit(resource.RLIMIT_CORE, 0)

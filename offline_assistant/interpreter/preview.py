@@ -12,6 +12,7 @@ _SAMPLE_BYTES = 4 * 1024**2
 _SAMPLE_ROWS = 20_000
 _MAX_COLUMNS, _MAX_SHEETS = 40, 6
 _CODE_CHARACTERS = 400
+_FIELD_KINDS = {"int": "number", "float": "number", "datetime": "date", "str": "text"}
 NO_PREVIEW: dict[str, Any] = {"text": "", "tables": [], "options": {}}
 PREVIEWED = (*tables.DELIMITED, *tables.WORKBOOKS, ".py", ".json", ".jsonl")
 
@@ -53,7 +54,7 @@ def _skip(grid: tables.Grid) -> dict[str, Any]:
     return {"skiprows": grid.header_at} if grid.header_at else {}
 
 
-def _table(reader: str, path: str, options: dict[str, Any], grid: tables.Grid, is_whole: bool) -> dict[str, str]:
+def _table(reader: str, path: str, options: dict[str, Any], grid: tables.Grid, is_whole: bool) -> dict[str, Any]:
     """`load` gives the clean table, and `shown` is the short form of it that the model reads."""
     decimal = options.get("decimal", None if options.get("sep") == ";" else ".")
     has_total = is_whole and columns.ends_in_a_total(grid.rows, decimal)
@@ -61,7 +62,7 @@ def _table(reader: str, path: str, options: dict[str, Any], grid: tables.Grid, i
     lines = [
         f"It has {'' if is_whole else 'over '}{len(rows)} rows{', without its total,' * has_total} and these columns:"
     ]
-    dates, spellings = [], {}
+    dates, spellings, fields = [], {}, []
     for at, name in enumerate(grid.header):
         values = [row[at].strip() if at < len(row) else "" for row in rows[:_SAMPLE_ROWS]]
         column = columns.describe(values, decimal)
@@ -72,7 +73,10 @@ def _table(reader: str, path: str, options: dict[str, Any], grid: tables.Grid, i
         elif column.kind == "datetime":
             dates.append(at)
         if at < _MAX_COLUMNS and (name or any(values)):
-            lines.append(f"- {name.strip() or f'Unnamed: {at}'!r}: {column.kind}, {column.examples}")
+            label = name.strip() or f"Unnamed: {at}"
+            lines.append(f"- {label!r}: {column.kind}, {column.examples}")
+            kind = "flag" if column.is_flag else _FIELD_KINDS[column.kind]
+            fields.append([label, kind, column.has_missing, column.values])
     if len(grid.header) > _MAX_COLUMNS:
         lines.append(f"- and {len(grid.header) - _MAX_COLUMNS} more")
     options = options | {"parse_dates": dates} if dates else options
@@ -82,4 +86,5 @@ def _table(reader: str, path: str, options: dict[str, Any], grid: tables.Grid, i
         "load": f"tidy({shown}, {spellings}, {grid.has_gaps}, {has_total})",
         "shown": shown,
         "text": "\n".join(lines),
+        "fields": fields,
     }

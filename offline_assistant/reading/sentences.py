@@ -16,6 +16,7 @@ SENTENCE_END = re.compile(
     rf"|\S(?=[ \t]*\n\s*[^\sa-z])",
     re.MULTILINE,
 )
+_QUESTION = re.compile(r"[?？]|[か吗呢]。?$|^(what|when|where|which|who|why|how)\b", re.IGNORECASE)
 _WIDE = re.compile(f"[{CJK}\uac00-\ud7af]")
 
 
@@ -25,6 +26,10 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
         if sentence := text[start:end].lstrip():
             yield end - len(sentence), end
         start = end
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(text.strip()))
 
 
 def estimate_tokens(text: str) -> float:

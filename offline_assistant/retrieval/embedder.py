@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,6 +21,10 @@ _BATCH_TOKENS = 2048
 class Embedder(Hashable, Protocol):
     name: str
 
+    @property
+    def is_installed(self) -> bool:
+        """Whether it can be used with no download."""
+
     def embed(self, texts: Sequence[str], *, bulk: bool = False) -> Vectors:
         """One unit vector per text, in order. Safe from any thread.
 
@@ -28,6 +32,17 @@ class Embedder(Hashable, Protocol):
         """
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
+
+
+def likeness(embedder: Embedder, first: str, second: str) -> float:
+    """The cosine of two short texts, whose vectors are kept for the next call."""
+    return float(_vector(embedder, first) @ _vector(embedder, second))
+
+
+@lru_cache(maxsize=8192)
+def _vector(embedder: Embedder, text: str) -> Vectors:
+    vector: Vectors = embedder.embed([text])[0]
+    return vector
 
 
 def load_sentence_transformer(folder: Path, dtype: str, device: str | None = None, **options: Any) -> Any:
@@ -79,13 +94,17 @@ class GraphEncoder:
 
 
 class LocalEmbedder:
-    """Loads from a folder on first use, and never from the network."""
+    """Loads on first use from its folder, which `install` makes if it is not there."""
 
-    def __init__(self, name: str, locate: Callable[[], Path], threads: int) -> None:
-        self.name = name
-        self._locate = locate
+    def __init__(self, folder: Path, threads: int, install: Callable[[], object] = lambda: None) -> None:
+        self.name = folder.name
+        self._path, self._install = folder, install
         self._threads = threads
         self._graph_lock, self._torch_lock = threading.Lock(), threading.Lock()
+
+    @property
+    def is_installed(self) -> bool:
+        return (self._path / "modules.json").is_file()
 
     def embed(self, texts: Sequence[str], *, bulk: bool = False) -> Vectors:
         is_long = any(len(text) > 500 and self.count_tokens([text])[0] > _BATCH_TOKENS for text in texts)
@@ -106,10 +125,12 @@ class LocalEmbedder:
 
     @cached_property
     def _folder(self) -> Path:
-        folder = self._locate()
-        if not (folder / "modules.json").is_file():
-            raise ProductError(f"There is no embedding model in {folder}. Run `offline-assistant models pull NAME`.")
-        return folder
+        self._install()
+        if not self.is_installed:
+            raise ProductError(
+                f"There is no embedding model in {self._path}. Run `offline-assistant models pull NAME`."
+            )
+        return self._path
 
     @cached_property
     def _graph(self) -> GraphEncoder | None:

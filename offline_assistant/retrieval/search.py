@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 from offline_assistant.errors import Cancelled
-from offline_assistant.reading.sentences import estimate_tokens, is_mostly_wide
+from offline_assistant.reading.sentences import estimate_tokens, is_mostly_wide, is_question
 from offline_assistant.reading.terms import fold, terms
 from offline_assistant.retrieval import intent
 from offline_assistant.retrieval.embedder import Embedder, Vectors
@@ -27,7 +27,6 @@ _OVERVIEW_FILES = 8
 _FOLLOW_UP_TOKENS = 9
 _WEAK_HIT = 0.37
 _NAMES = re.compile(r"(?<=[a-z,] )[A-Z]\w+|\d{3,}")
-_QUESTION = re.compile(r"[?？]|[か吗呢]。?$|^(what|when|where|which|who|why|how)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class Search:
         extents = gather(merged, max_count, min(max_tokens, _FACT_TOKENS * scale))
         passages = [to_passage(extent, self._scope) for extent in extents]
         is_doubtful = _is_doubtful(message, passages)
-        if not _QUESTION.search(message):
+        if not is_question(message):
             return None if is_doubtful else Found(passages)
         # Across scripts no keywords match, so every score is low.
         is_weak = all(p.score < _WEAK_HIT and is_mostly_wide(p.text) == is_mostly_wide(message) for p in passages)

@@ -5,11 +5,14 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 
 from offline_assistant.errors import Cancelled
-from offline_assistant.inference.model import CODE, Call, Model
+from offline_assistant.inference.model import CODE, Call, Model, Turn
+from offline_assistant.interpreter.drafting import arithmetic
 from offline_assistant.interpreter.interpreter import Interpreter
 from offline_assistant.retrieval.cite import Attributor
+from offline_assistant.retrieval.embedder import likeness
 from offline_assistant.retrieval.library import Library
 from offline_assistant.runs import transcript
 from offline_assistant.runs.journal import Journal
@@ -108,7 +111,15 @@ class _Loop:
         own, files = self._store.items.all(run_id=run.id), self._files(run)
         prompt = self._parts.prompt(self._model, run, self._store.threads.get(run.thread_id), _choice(run, own))
         is_json = prompt.request.answer_schema is not None
+        may_draft = (
+            prompt.request.may_run_code
+            and not self._model.picks_tools_well
+            and not any(isinstance(item, CodeCall | FunctionCall) for item in own)
+        )
         reply = Reply(self._journal, None if is_json else self._attributor(prompt.items), _unshown_charts(own), files)
+        if may_draft and (code := self._table_cell(prompt.request.turns, files)):
+            self._run_cell(run, reply, code, Usage())
+            return None
         with self._trace.span("model") as span:
             request = replace(prompt.request, max_tokens=left, on_prompt=span.prompts.append)
             done = reply.follow(self._model.reply(request, self._cancel))
@@ -119,12 +130,22 @@ class _Loop:
             if done.cut_short:
                 reply.keep_unfinished()
                 return "incomplete", {"incomplete_reason": "max_completion_tokens"}
+        if not done.calls and may_draft and not is_json and (code := arithmetic.recheck(reply.text)):
+            self._run_cell(run, reply, code, usage)
+            return None
         if not done.calls:
             written = {name for item in own if isinstance(item, CodeCall) and not is_json for name in item.files}
             reply.end_message(usage, to_offer={name: id for name, id in files.items() if name in written})
             return "completed", {}
         reply.end_message()
         return self._make_calls(run, done.calls, reply, usage)
+
+    def _table_cell(self, turns: Sequence[Turn], files: dict[str, str]) -> str | None:
+        """None where a search found passages, which may hold the answer."""
+        embedder = self._parts.library.embedder
+        if not turns or turns[-1].role != "user" or turns[-1].excerpts or not embedder.is_installed:
+            return None
+        return self._parts.interpreter.draft(turns[-1].text, files, partial(likeness, embedder))
 
     def _make_calls(self, run: Run, calls: Sequence[Call], reply: Reply, usage: Usage) -> Outcome | None:
         functions = []
@@ -145,7 +166,7 @@ class _Loop:
 
     def _run_cell(self, run: Run, reply: Reply, code: str, usage: Usage) -> None:
         cell = reply.open_cell()
-        if not cell.code:  # It came whole, as a call's argument.
+        if not cell.code:  # It came whole, as a draft or a call's argument.
             cell.code = code
             self._journal.write(code)
         with self._trace.span("cell") as span:

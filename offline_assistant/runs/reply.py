@@ -22,6 +22,10 @@ class Reply:
         self._message: Message | None = None
         self.cell: CodeCall | None = None
 
+    @property
+    def text(self) -> str:
+        return self._message.text if self._message else ""
+
     def follow(self, pieces: Iterable[Piece]) -> Done:
         try:
             for piece in pieces:

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 
 from offline_assistant.inference.model import Function, Model
 from offline_assistant.reading.terms import terms
-from offline_assistant.retrieval.embedder import Embedder, Vectors
+from offline_assistant.retrieval.embedder import Embedder, likeness
 from offline_assistant.retrieval.ranking import KEYWORD_WEIGHT
 
 _SHORTLIST = 8
@@ -23,10 +22,11 @@ def shortlist(
     about = [f"{function.name.replace('_', ' ')}: {function.description[:500]}" for function in functions]
     scores = [0.0] * len(functions)
     for age, message in enumerate(reversed(messages[-2:])):
-        vector, asked = embedder.embed([message[-2000:]])[0], set(terms(message[-2000:]))
+        asked = set(terms(message[-2000:]))
         for at, text in enumerate(about):
             shared = len(asked & set(terms(text))) / max(1, len(asked))
-            scores[at] = max(scores[at], float(_vector(embedder, text) @ vector) + KEYWORD_WEIGHT * shared - 0.05 * age)
+            score = likeness(embedder, text, message[-2000:]) + KEYWORD_WEIGHT * shared - 0.05 * age
+            scores[at] = max(scores[at], score)
     chosen: list[int] = []
     for at in sorted(range(len(functions)), key=lambda at: (functions[at].name not in keep, -scores[at])):
         room -= model.count_text(texts[at])
@@ -34,9 +34,3 @@ def shortlist(
             break
         chosen.append(at)
     return [functions[at] for at in sorted(chosen)]
-
-
-@lru_cache(maxsize=4096)
-def _vector(embedder: Embedder, text: str) -> Vectors:
-    vector: Vectors = embedder.embed([text])[0]
-    return vector

@@ -8,8 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
+from offline_assistant import machine
 from offline_assistant.errors import ProductError
 from offline_assistant.hub import models
 from offline_assistant.inference import devices
@@ -82,7 +81,7 @@ def _gpu(settings: Settings) -> Findings:
 
 
 def _memory(settings: Settings) -> Findings:
-    memory = psutil.virtual_memory()
+    memory = machine.memory()
     remedy = "Close other programs." if memory.available < _LEAST_FREE_BYTES else None
     yield Finding(f"{memory.available / 1e9:.1f} of {memory.total / 1e9:.1f} GB available.", remedy)
 
@@ -111,7 +110,7 @@ def _remote_model(settings: Settings) -> Findings:
 def _embedding(settings: Settings) -> Findings:
     folder = models.embedding_path()
     try:
-        width = LocalEmbedder(folder.name, lambda: folder, 1).embed(["test"]).shape[1]
+        width = LocalEmbedder(folder, 1).embed(["test"]).shape[1]
     except Exception:  # Each library has its own errors for a damaged file.
         yield Finding(f"The model in {folder} is missing or damaged.", f"Delete any such folder. {_PULL}")
     else:

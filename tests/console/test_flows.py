@@ -97,7 +97,7 @@ def test_a_functions_output_is_typed_into_a_form(page, api, model):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(answer(page)).to_have_text("At 14:05.")
-    assert model.last_request.last_result.output == "14:05"
+    assert model.last_request.turns[-1].results[-1].output == "14:05"
 
 
 def test_a_citation_opens_its_page_and_the_inspector_shows_what_the_model_saw(page, model):

@@ -43,7 +43,7 @@ def test_a_cut_file_gets_one_line_and_is_not_installed(tmp_path, keep, cause):
 
 
 def test_a_model_larger_than_the_memory_is_refused_before_it_loads(monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**6, available=10**6))
     with pytest.raises(ProductError, match="Choose a smaller model"):
         LlamaWeights.placed(tiny_model("gemma2"), None, None)
 

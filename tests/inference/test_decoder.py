@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from offline_assistant.errors import Cancelled
 from offline_assistant.inference import scheduler, speculation
 from offline_assistant.inference.decoder import Decoder, Job
-from offline_assistant.inference.prefix_cache import PrefixCache
+from offline_assistant.inference.prefix_cache import MAX_SNAPSHOTS, PrefixCache
 from offline_assistant.inference.text_stream import TextStream
 
 
@@ -138,6 +138,13 @@ def test_the_cache_drops_what_was_used_longest_ago():
     assert cache.find([1, 1, 9], 0)
     cache.add([3, 3], state, "")
     assert [bool(cache.find([stem, stem, 9], 0)) for stem in (1, 2, 3)] == [True, False, True]
+
+
+def test_one_off_prompts_do_not_pile_up_in_the_cache():
+    cache = PrefixCache(max_bytes=10**9, can_rewind=True)
+    for stem in range(MAX_SNAPSHOTS + 1):
+        cache.add([stem, stem], np.zeros(10, np.uint8), "")
+    assert [bool(cache.find([stem, stem, 9], 0)) for stem in (0, 1, MAX_SNAPSHOTS)] == [False, True, True]
 
 
 @given(st.text("ab<>日 \n", max_size=30), st.integers(1, 5))

@@ -304,3 +304,35 @@ def test_code_without_its_fence_is_still_a_cell(loaded):
     context.will_write("df.head()")
     text, done = reply(model, "Show it.", interpreter=True)
     assert (text, [call.name for call in done.calls]) == ("", [CODE])
+
+
+STORY = "A crate holds 12 jars. A cook buys 3 crates and gives away half of the jars. How many does she keep?"
+
+
+@pytest.mark.parametrize(
+    ("messages", "explains_cells"),
+    [([STORY], False), (["Hello", STORY], True), ([f"{STORY} Use code."], True), (["What is 1234 times 5678?"], True)],
+)
+def test_a_story_problem_is_worked_out_in_words(loaded, messages, explains_cells):
+    model, context = loaded("gemma2")
+    context.will_write("Eighteen.")
+    reply(model, [Turn("user", message) for message in messages], interpreter=True)
+    assert ("```python" in context.text(context.prompts[0])) == explains_cells
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "shown"),
+    [
+        ("df.a.sum()", "15198", "15,198"),
+        ("df.a.mean()", "137.8181818181818", "137.82"),
+        ("math.e", "2.718281828459045", "2.718281828459045"),
+        ("year", "2016", "2016"),
+    ],
+)
+def test_a_lone_figure_is_shown_in_a_form_that_is_easy_to_copy(loaded, code, output, shown):
+    model, context = loaded("gemma2")
+    context.will_write("So.")
+    reply(
+        model, [Turn("user", "Well?"), Turn("assistant", results=(Result(Call(CODE, code), output),))], interpreter=True
+    )
+    assert f"Output:\n{shown}\n" in context.text(context.prompts[0])

@@ -190,7 +190,7 @@ def test_chunks_hold_all_the_text_once_and_stay_small(drawn):
 
 def test_o2_a_missing_embedding_folder_is_named(tmp_path):
     with pytest.raises(ProductError, match=str(tmp_path / "none")):
-        LocalEmbedder("x", lambda: tmp_path / "none", 1).embed(["a"])
+        LocalEmbedder(tmp_path / "none", 1).embed(["a"])
 
 
 @pytest.mark.real

@@ -12,7 +12,8 @@ class ObedientModel(ScriptedModel):
     """
 
     def reply(self, request, cancel):
-        turn, result = (request.turns or [Turn("user")])[-1], request.last_result
+        turn = (request.turns or [Turn("user")])[-1]
+        result = turn.results[-1] if turn.results else None
         order, _, rest = ("", "", "") if result else turn.text.partition(" ")
         calls = {"run": Call(CODE, rest), "call": request.functions and Call(request.functions[0].name, "{}")}
         if order == "count":

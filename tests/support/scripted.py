@@ -103,6 +103,8 @@ class ScriptedModel:
 class WordEmbedder:
     """Texts are alike as far as they share keywords, on the real model's scale, where unrelated ones score 0.7."""
 
+    is_installed = True
+
     def __init__(self, name="words"):
         self.name = name
         self.embedded = []

@@ -1,0 +1,1 @@
+"""Cells that the engine writes itself, where a small model's own would often be wrong."""

@@ -1,0 +1,106 @@
+"""A question's mentions, which are taken one by one as the draft accounts for them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from offline_assistant.interpreter.drafting import mentions, wording
+from offline_assistant.interpreter.drafting.mentions import Field, Likeness, Mention
+from offline_assistant.reading.terms import fold
+
+# Cosines of words with names of columns.
+_FAINT, _RESEMBLANCE, _CLEAR_LEAD = 0.81, 0.86, 0.01
+
+
+class Unclear(Exception):
+    """A model copies a draft, right or wrong, so a doubt means no draft."""
+
+
+@dataclass(frozen=True)
+class Table:
+    variable: str
+    subject: str  # What the rows are, by the file's name.
+    fields: Sequence[Field]
+
+
+class Question:
+    def __init__(self, text: str, table: Table, likeness: Likeness) -> None:
+        # A column such as "Order ID" says what the rows are, and is nothing to compute on.
+        keys = [field for field in table.fields if mentions.is_named_like(wording.IDENTIFIER, field)]
+        fields = [field for field in table.fields if field not in keys]
+        if not fields:
+            raise Unclear
+        self.text, self._likeness = fold(text).strip(), likeness
+        self.table = Table(table.variable, " ".join([table.subject, *(key.name for key in keys)]), fields)
+        self.mentions = mentions.find(self.text, fields, self.table.subject, likeness)
+        self.left = list(self.mentions)
+
+    def all(self, *kinds: str) -> list[Mention]:
+        return [mention for mention in self.left if mention.kind in kinds]
+
+    def take(self, *kinds: str) -> Mention | None:
+        return self.use(next(iter(self.all(*kinds)), None))
+
+    def use(self, mention: Mention | None) -> Mention | None:
+        if mention in self.left:
+            self.left.remove(mention)
+        return mention
+
+    def beside(self, mention: Mention, step: int, *kinds: str) -> Mention | None:
+        """The next one in that direction, if it is left and of such a kind."""
+        at = self.mentions.index(mention) + step
+        other = self.mentions[at] if 0 <= at < len(self.mentions) else None
+        return other if other in self.left and other and other.kind in kinds else None
+
+    def named(self, fits: Callable[[Field], bool], near: Mention | None = None) -> Field | None:
+        """Takes the first mention of such a column, or the nearest."""
+        found = [mention for mention in self.all("column") if mention.field and fits(mention.field)]
+        if near:
+            found.sort(key=lambda mention: max(mention.start - near.end, near.start - mention.end))
+        self.use(found[0] if found else None)
+        return found[0].field if found else None
+
+    def meant(self, fits: Callable[[Field], bool], near: Mention | None = None, hints: Sequence[str] = ()) -> Field:
+        """As `named`; if none is, the one that the question's other words are most like."""
+        if field := self.named(fits, near):
+            return field
+        fields = [f for f in self.table.fields if fits(f) and not mentions.is_named_like(wording.YEAR, f)]
+        if len(fields) == 1:
+            return fields[0]
+        words = [self.text[m.start : m.end] for m in self.mentions if m.kind in ("word", "max", "min", "before_figure")]
+        scores = {
+            field.name: max((self._like(word, field) for word in [*words, *hints]), default=0) for field in fields
+        }
+        best, second = [*sorted(scores.values(), reverse=True), 0, 0][:2]
+        if best < _FAINT or best - second < _CLEAR_LEAD:
+            raise Unclear
+        return max(fields, key=lambda field: scores[field.name])
+
+    def resembled(self, word: Mention) -> Field | None:
+        """The column that an unknown word may be about."""
+        nearest = max(self.table.fields, key=lambda field: self._like(word.value, field))
+        return nearest if self._like(word.value, nearest) >= _RESEMBLANCE else None
+
+    def dated(self, near: Mention | None = None) -> Field:
+        """The column of dates that is named, or else the first."""
+        field = self.named(is_date, near) or next(filter(is_date, self.table.fields), None)
+        if field is None:
+            raise Unclear
+        return field
+
+    def column(self, field: Field) -> str:
+        return f"{self.table.variable}[{field.name!r}]"
+
+    def _like(self, word: str, field: Field) -> float:
+        return self._likeness(word, field.name.replace("_", " "))
+
+
+def is_date(field: Field) -> bool:
+    return field.kind == "date"
+
+
+def is_number(field: Field) -> bool:
+    return field.kind in ("number", "flag")
+
+
+def is_text(field: Field) -> bool:
+    return field.kind == "text"
