@@ -33,36 +33,20 @@ Request: What is 17.5% of 8,342?
 ```python
 print(8342 * 17.5 / 100)
 ```"""
-_TABLE_EXAMPLES = """Tables are already loaded and clean, so compute the answer directly. Examples on another table:
-
-Request: How many paid orders are above 40?
-```python
-len(df[(df['state'] == 'paid') & (df['total'] > 40)])
-```
-
-Request: Which shop sold the most units?
-```python
-df.groupby('shop')['units'].sum().idxmax()
-```
-
-Request: What is the mean total of orders placed in March 2021?
-```python
-df[(df['placed'].dt.year == 2021) & (df['placed'].dt.month == 3)]['total'].mean()
-```
-
-Request: How many orders were placed after 2019?
-```python
-len(df[df['placed'].dt.year > 2019])
-```
-Request: How many orders lack a note?
-```python
-df['note'].isna().sum()
-```
-
-Request: Save the shop and total columns as short.csv.
-```python
-df[['shop', 'total']].to_csv('/mnt/data/short.csv', index=False)
-```"""
+_TABLE_EXAMPLES = "Tables are already loaded and clean, so compute the answer directly. Examples on another table:\n\n"
+_TABLE_EXAMPLES += "\n\n".join(
+    f"Request: {request}\n{OPEN_CELL}{code}{CLOSE_CELL}"
+    for request, code in {
+        "How many paid orders are above 40?": "df[(df['state'] == 'paid') & (df['total'] > 40)].shape[0]",
+        "How many units were sold at Harbour?": "df[df['shop'] == 'Harbour']['units'].sum()",
+        "Which shop sold the most units?": "df.groupby('shop')['units'].sum().idxmax()",
+        "Which shop took the most expensive order?": "df.loc[df['total'].idxmax(), 'shop']",
+        "What is the mean total of orders placed in 2021?": "df[df['placed'].dt.year == 2021]['total'].mean()",
+        "How many orders lack a note?": "df['note'].isna().sum()",
+        "What percentage of orders are void?": "(df['state'] == 'void').mean() * 100",
+        "Save shop and total as short.csv.": "df[['shop', 'total']].to_csv('/mnt/data/short.csv', index=False)",
+    }.items()
+)
 _AFTER_OUTPUT = "Now answer briefly, in words."
 _AFTER_CHART = "I see the chart. In one sentence, say what you drew."
 _AFTER_ERROR = "That failed. Find the mistake, and write the corrected code."
@@ -88,6 +72,10 @@ _FOR_A_FACT = (
     "Read the text, and answer the question with the exact words from it.\n\n{excerpts}\n\nQuestion: {message}\nAnswer:"
 )
 _FACT_CHARACTERS = 1600
+# These want an explanation, or a yes or no, and would get a long quote.
+_OPEN_QUESTION = re.compile(
+    r"(why|how (do|does|can|should|to)|what (happens|should)|can|could|may|do|does|is|are|should|will)\b", re.IGNORECASE
+)
 _ASK_FOR = "(You can do this, but first you need: {names}. Ask me for that in one short question.)"
 
 
@@ -134,7 +122,8 @@ def _has_table(request: Request) -> bool:
 
 def _after_context(turn: Turn, quotes_facts: bool) -> Turn:
     """A message after its files and excerpts, where a small model heeds them best."""
-    is_fact = turn.relevance == "likely" and is_question(turn.text) and len(turn.excerpts) < _FACT_CHARACTERS
+    is_closed = is_question(turn.text) and not _OPEN_QUESTION.match(turn.text)
+    is_fact = is_closed and turn.relevance == "likely" and len(turn.excerpts) < _FACT_CHARACTERS
     form = _FOR_A_FACT if quotes_facts and is_fact else _WITH_EXCERPTS[turn.relevance]
     text = form.format(excerpts=turn.excerpts, message=turn.text) if turn.excerpts else turn.text
     return Turn(turn.role, f"{turn.files}\n\n{text}" if turn.files else text, turn.results)

@@ -50,14 +50,16 @@ def _load_offered(variables: dict[str, Any], pandas: Any) -> None:
 
 
 def tidy(frame: Any, spellings: dict[int, str], has_gaps: bool, has_total: bool) -> Any:
-    """`spellings` has the decimal mark or the date format of columns, by their place."""
+    """`spellings` has the decimal mark or the date format of columns, or "padded", by their place."""
     import pandas
 
     frame = frame.dropna(how="all") if has_gaps else frame
     frame = frame.iloc[:-1] if has_total else frame
     frame = frame.rename(columns=lambda name: name.strip() if isinstance(name, str) else name).reset_index(drop=True)
     for at, spelling in spellings.items():
-        if frame.dtypes.iloc[at].kind == "O":
+        if frame.dtypes.iloc[at].kind == "O" and spelling == "padded":
+            frame.isetitem(at, frame.iloc[:, at].map(lambda value: value.strip() if isinstance(value, str) else value))
+        elif frame.dtypes.iloc[at].kind == "O":
             text = frame.iloc[:, at].astype("string").str.normalize("NFKC").str.strip()
             with contextlib.suppress(ValueError):  # A value past the sample is neither, so the column stays text.
                 if spelling in (".", ","):

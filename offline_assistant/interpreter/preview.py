@@ -68,7 +68,8 @@ def _table(reader: str, path: str, options: dict[str, Any], grid: tables.Grid, i
         column = columns.describe(values, decimal)
         # A total's label would leave its column as text.
         usual = {"int": ".", "float": ".", "datetime": "mixed"}.get(column.kind) if has_total else None
-        if spelling := column.spelling or usual:
+        is_padded = column.kind == "str" and any(row[at][-1:].isspace() for row in rows[:_SAMPLE_ROWS] if at < len(row))
+        if spelling := column.spelling or usual or ("padded" if is_padded else None):
             spellings[at] = spelling
         elif column.kind == "datetime":
             dates.append(at)

@@ -336,3 +336,14 @@ def test_a_lone_figure_is_shown_in_a_form_that_is_easy_to_copy(loaded, code, out
         model, [Turn("user", "Well?"), Turn("assistant", results=(Result(Call(CODE, code), output),))], interpreter=True
     )
     assert f"Output:\n{shown}\n" in context.text(context.prompts[0])
+
+
+@pytest.mark.parametrize(
+    ("question", "quotes"),
+    [("When does it shut?", True), ("门几点关？", True), ("Why does it shut?", False), ("Can I stay?", False)],
+)
+def test_only_a_fact_is_asked_for_in_the_texts_own_words(loaded, question, quotes):
+    model, context = loaded("gemma2")
+    context.will_write("At nine.")
+    reply(model, [Turn("user", question, excerpts="The gate shuts at nine.")])
+    assert ("exact words" in context.text(context.prompts[0])) == quotes

@@ -80,6 +80,9 @@ def open_table(tmp_path, embedder):
         ("Which depot had the parcel with the highest revenue?", "South"),
         ("Which carrier has the lowest average weight?", "Owl Post"),
         ("Which month has the most parcels?", 3),
+        ("What is the most recent revenue for North?", 30),
+        ("How many parcels have a weight over two?", 4),
+        ("Add up the revenue of owl.", 35),
         ("Total revenue by carrier", {"Fox's": 85, "Owl Post": 35}),
     ],
 )
@@ -109,6 +112,9 @@ def test_a_plain_question_gets_its_figure(open_table, question, expected):
         "What percentage of North's parcels were insured?",
         "What is the mean weight, and how many parcels are there?",
         "Which depot has the highest insured rate?",
+        "What is the total revenue minus North?",
+        "How many depots have more than 2 parcels?",
+        "Group them by depot. How many parcels are in the smallest?",
     ],
 )
 def test_what_a_draft_cannot_say_whole_is_left_to_the_model(open_table, question):
@@ -122,13 +128,22 @@ def test_what_a_draft_cannot_say_whole_is_left_to_the_model(open_table, question
         (SALES, "売上が最も多い店舗はどこですか？", "東京"),
         (SALES, "数量が５以上の行は何件ありますか？", 2),
         (SALES, "2023年3月の売上の合計は？", 100),
+        (SALES, "店舗ごとの数量の合計を教えてください", {"大阪": 5, "東京": 9}),
         (STAFF, "技术部有多少人？", 2),
         (STAFF, "哪个部门的平均工资最高？", "销售部"),
         (STAFF, "年龄大于30的员工有多少？", 2),
     ],
 )
 def test_in_chinese_and_japanese(open_table, content, question, expected):
-    assert open_table(content, "员工")(question) == expected
+    assert open_table(content, "员工" if content == STAFF else "売上")(question) == expected
+
+
+def test_a_measure_that_the_table_lacks_is_not_taken_for_its_only_one(open_table):
+    assert open_table("depot,weight\nNorth,3\n")("What is the average age in North?") is None
+
+
+def test_padding_and_letter_case_lose_no_row(open_table):
+    assert open_table("depot,weight\nNorth,1\nnorth,2\nNORTH ,4\nSouth,8\n")("Total weight for North?") == 7
 
 
 def test_names_and_values_stay_text(open_table):
@@ -144,7 +159,8 @@ def test_two_tables_that_fit_get_no_draft():
 
 
 _PHRASES = (
-    "how many|which|who|what is the|percent|total|average|median|most|fewest|highest|lowest|different|by|each|ごと|"
+    "how many|which|who|what is the|percent|total|average|median|most|fewest|"
+    "latest|highest|lowest|different|by|each|ごと|"
     "no|not|"
     "known|between|difference|days|year|month|parcels|depot|carrier|weight|revenue|note|insured|sent date|arrival date|"
     "North|South|or|over|before|or more|3|2023|1990s|March|Monday|2023-03-04|2023-13-45|from 1 to 9|have a|red|how much"

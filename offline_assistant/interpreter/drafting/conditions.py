@@ -36,7 +36,10 @@ def _on_values(question: Question) -> Iterator[str]:
         # "Sunny or rainy" picks rows, but "sunny and rainy" may ask for two figures.
         if others and not re.search(r"\bor\b|或|または", question.text):
             raise Unclear
-        values = list(dict.fromkeys(mention.value for mention in (first, *others)))
+        said = [mention.value for mention in (first, *others)]
+        # People type a word in any case, but a short code's case may matter.
+        lowered = {value.lower() for value in said if len(value) > 2}
+        values = [value for value in first.field.values if value in said or value.lower() in lowered]
         for mention in (first, *others):
             question.use(mention)
         question.named(first.field.__eq__, first)
@@ -84,6 +87,9 @@ def _on_figures(question: Question) -> Iterator[str]:
 
 def _compared(question: Question, figure: Mention) -> Field:
     """A column that is named far from the figure is more likely the one to sum or average."""
+    # "More than 3 orders" counts the rows of each group.
+    if question.beside(figure, 1, "rows") and not any(m.field and is_number(m.field) for m in question.all("column")):
+        raise Unclear
     near = [question.beside(figure, step, "column") for step in (-3, -2, -1, 1, 2)]
     fields = [mention.field for mention in near if mention]
     is_far = [mention.field for mention in question.all("column") if mention.field not in fields]

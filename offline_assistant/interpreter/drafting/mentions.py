@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from offline_assistant.interpreter.drafting import wording
-from offline_assistant.reading.sentences import CJK
+from offline_assistant.reading.sentences import CJK, HAN
 from offline_assistant.reading.terms import fold, terms
 
 # The cosine of two texts' vectors.
 Likeness = Callable[[str, str], float]
-_SAME_MEANING, _NEAR_MEANING = 0.93, 0.89
+_SAME_MEANING, _NEAR_MEANING, _NEAR_ACROSS_SCRIPTS = 0.93, 0.89, 0.85
 _FEW_VALUES = 12
-_WORDS = re.compile(rf"[\u30a1-\u30fc]+|[\u3041-\u309f]+|[{CJK}]+|[^\W\d_{CJK}]+")
+_WORDS = re.compile(rf"[\u30a1-\u30fc]+|[\u3041-\u309f]+|(?:(?![的了是有在])[{HAN}])+|[^\W\d_{CJK}]+")
 _FIGURE = r"-?\d+(?:,\d{3})*(?:\.\d+)?"
 _MONTH = "|".join(wording.MONTHS)
 
@@ -46,6 +46,8 @@ def find(question: str, fields: Sequence[Field], subject: str, likeness: Likenes
     for mention in sorted(named, key=lambda mention: mention.start - mention.end):
         if not any(mention.start < other.end and other.start < mention.end for other in found):
             found.append(mention)
+    if any(mention.kind == "other" for mention in found):  # There will be no draft, so spare the embedder.
+        return found
     rest = "".join(" " if any(m.start <= at < m.end for m in found) else letter for at, letter in enumerate(question))
     found += [_unnamed(word, fields, subject, likeness) for word in _WORDS.finditer(rest) if _has_content(word[0])]
     return sorted(found, key=lambda mention: mention.start)
@@ -66,7 +68,7 @@ def _columns(question: str, fields: Sequence[Field]) -> Iterator[Mention]:
     for field in fields:
         for match in _whole(re.escape(fold(field.name))).finditer(question):
             yield Mention(*match.span(), "column", field=field)
-        parts = terms(field.name)
+        parts = terms(field.name) if field.name.isascii() else []
         for at in range(len(words) - len(parts) + 1 if parts else 0):
             said = words[at : at + len(parts)]
             # A name of several parts often shortens them, and has them in another order.
@@ -142,9 +144,12 @@ def _is_short_for(word: str, field: Field) -> bool:
 def _unnamed(word: re.Match[str], fields: Sequence[Field], subject: str, likeness: Likeness) -> Mention:
     """A word may be what the rows are, a part of one column's name, or another word for a column or a value."""
     text, stems = word[0], set(terms(word[0]))
-    if stems <= set(terms(subject)):
+    if len(stems) == 1 and (figure := min(stems)).isdecimal():  # Spelled out.
+        return Mention(*word.span(), "figure", figure)
+    holders = [field for field in fields if _is_short_for(text, field)]
+    if len(text) > 1 and stems <= set(terms(subject)) and not any(field.kind == "number" for field in holders):
         return Mention(*word.span(), "rows")
-    if len(holders := [field for field in fields if _is_short_for(text, field)]) == 1:
+    if len(holders) == 1:
         return Mention(*word.span(), "column", field=holders[0])
     quantities = [field for field in fields if field.kind == "number" and is_named_like(wording.QUANTITY, field)]
     if len(quantities) == 1 and re.fullmatch(wording.QUANTITY, text):
@@ -158,8 +163,11 @@ def _unnamed(word: re.Match[str], fields: Sequence[Field], subject: str, likenes
             rf"{re.escape(meaning.value)}(?<=\w{{3}})\w{{1,3}}", text, re.IGNORECASE
         ):
             return meaning
+    if len(holding := [m for m in meanings if m.kind == "value" and stems <= set(terms(m.value))]) == 1:
+        return holding[0]
     nearest = max(meanings, key=lambda meaning: likeness(text, meaning.value))
     if (cosine := likeness(text, nearest.value)) >= _SAME_MEANING:
         return nearest
     # What may be a value can neither be used nor left out.
-    return Mention(*word.span(), "other" if nearest.kind == "value" and cosine >= _NEAR_MEANING else "word", text)
+    is_near = cosine >= (_NEAR_MEANING if text.isascii() else _NEAR_ACROSS_SCRIPTS)
+    return Mention(*word.span(), "other" if nearest.kind == "value" and is_near else "word", text)

@@ -1,18 +1,20 @@
 """A question's mentions, which are taken one by one as the draft accounts for them."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from offline_assistant.interpreter.drafting import mentions, wording
 from offline_assistant.interpreter.drafting.mentions import Field, Likeness, Mention
 from offline_assistant.reading.terms import fold
 
 # Cosines of words with names of columns.
-_FAINT, _RESEMBLANCE, _CLEAR_LEAD = 0.81, 0.86, 0.01
+_FAINT, _RESEMBLANCE, _CLEAR_LEAD = 0.83, 0.86, 0.01
 
 
 class Unclear(Exception):
-    """A model copies a draft, right or wrong, so a doubt means no draft."""
+    """A model reports a draft's output, right or wrong, so a doubt means no draft."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Question:
         other = self.mentions[at] if 0 <= at < len(self.mentions) else None
         return other if other in self.left and other and other.kind in kinds else None
 
+    def follows(self, mention: Mention, *kinds: str) -> bool:
+        """Whether the one before is of such a kind, taken or not."""
+        return any(before.kind in kinds and after is mention for before, after in pairwise(self.mentions))
+
     def named(self, fits: Callable[[Field], bool], near: Mention | None = None) -> Field | None:
         """Takes the first mention of such a column, or the nearest."""
         found = [mention for mention in self.all("column") if mention.field and fits(mention.field)]
@@ -66,10 +72,15 @@ class Question:
         fields = [f for f in self.table.fields if fits(f) and not mentions.is_named_like(wording.YEAR, f)]
         if len(fields) == 1:
             return fields[0]
-        words = [self.text[m.start : m.end] for m in self.mentions if m.kind in ("word", "max", "min", "before_figure")]
-        scores = {
-            field.name: max((self._like(word, field) for word in [*words, *hints]), default=0) for field in fields
-        }
+        compared = " ".join(
+            self.text[m.start : m.end] for m in self.mentions if m.kind in ("max", "min", "before_figure")
+        )
+        measures = [
+            noun for pattern, noun in wording.MEASURES.items() if re.search(rf"\b(?:{pattern})", compared.lower())
+        ]
+        words = [mention.value for mention in self.mentions if mention.kind in ("word", "max", "min")]
+        words = measures if measures and any(map(is_number, fields)) else [*words, *hints]
+        scores = {field.name: max((self._like(word, field) for word in words), default=0) for field in fields}
         best, second = [*sorted(scores.values(), reverse=True), 0, 0][:2]
         if best < _FAINT or best - second < _CLEAR_LEAD:
             raise Unclear

@@ -10,7 +10,7 @@ from offline_assistant.interpreter.drafting.mentions import Field, Likeness, Men
 from offline_assistant.interpreter.drafting.question import Question, Table, Unclear, is_date, is_number, is_text
 from offline_assistant.reading.terms import terms
 
-_MAX_CHARACTERS = 240
+_MAX_CHARACTERS, _MAX_TABLES = 240, 6
 _STATISTICS = ("mean", "median", "std", "sum")
 _EXTREMES = {"max": "max", "most": "max", "min": "min", "fewest": "min"}
 _KEYS = ("column", "year", "month")
@@ -21,7 +21,7 @@ _FILLERS = ("rows", "skip", "sum", "single", "days", "which")
 def draft(text: str, tables: Sequence[Table], likeness: Likeness) -> str | None:
     """None unless exactly one table gives the question a clear reading."""
     drafts = []
-    for table in tables if len(text) <= _MAX_CHARACTERS else ():
+    for table in tables if len(text) <= _MAX_CHARACTERS and len(tables) <= _MAX_TABLES else ():
         with suppress(Unclear):
             drafts.append(_Drafter(Question(text, table, likeness)).expression())
     return drafts[0] if len(drafts) == 1 else None
@@ -35,7 +35,15 @@ class _Drafter:
         self._conditions = conditions(question)
 
     def expression(self) -> str:
-        found = self._share() or self._best() or self._statistic() or self._extreme() or self._count() or self._lookup()
+        found = (
+            self._share()
+            or self._at_an_end()
+            or self._best()
+            or self._statistic()
+            or self._extreme()
+            or self._count()
+            or self._lookup()
+        )
         if not all(self._is_harmless(mention, found) for mention in self._question.left):
             raise Unclear
         return found
@@ -45,6 +53,8 @@ class _Drafter:
         if mention.kind == "word":
             # A name that the table does not hold would be missing from the conditions.
             is_name = mention.value[0].isupper() and re.search(r"\w,? $", question.text[: mention.start])
+            if question.follows(mention, *_STATISTICS) and not question.resembled(mention):  # No such column.
+                return False
             # A word can also be a flag's opposite, which it does not resemble.
             about = [question.resembled(mention), *(field for field in question.table.fields if field.kind == "flag")]
             return not is_name and all(repr(field.name) in expression for field in about if field)
@@ -74,6 +84,16 @@ class _Drafter:
             return f"{self._rows}[{field.name!r}].sum() / {question.column(field)}.sum() * 100"
         return f"len({self._rows}) / len({self._frame}) * 100"
 
+    def _at_an_end(self) -> str | None:
+        """The latest or earliest date, or a column's value then."""
+        question = self._question
+        if not (end := question.take("latest", "earliest")):
+            return None
+        dates, pick = f"{self._rows}[{question.dated().name!r}]", "max" if end.kind == "latest" else "min"
+        if field := question.named(lambda _: True):
+            return f"{self._frame}.loc[{dates}.idx{pick}(), {field.name!r}]"
+        return f"{dates}.{pick}()"
+
     def _best(self) -> str | None:
         """Which group or row has the most, or the least, of something."""
         question = self._question
@@ -82,7 +102,7 @@ class _Drafter:
             return None
         question.use(extreme)
         pick, statistic = f"idx{_EXTREMES[extreme.kind]}()", question.take(*_STATISTICS)
-        is_counted = question.take("count") or extreme.kind in ("most", "fewest")
+        is_counted = question.use(question.beside(extreme, 1, "count")) or extreme.kind in ("most", "fewest")
         if is_counted and not self._names_a_number() and not (statistic and statistic.kind != "sum"):
             return f"{self._grouped(asked)}.size().{pick}"
         measure = question.meant(lambda field: is_number(field) and field != asked.field)
@@ -105,8 +125,10 @@ class _Drafter:
         which = question.take("which")
         if which and (named := question.beside(which, 1, *_KEYS)):
             return question.use(named)
+        is_of_frequency = re.search("common|frequent|rare", extreme.value)
         for label in question.all(*_KEYS):
-            if not label.field or is_text(label.field) or (is_date(label.field) and label.start < extreme.start):
+            is_a_day = label.field and is_date(label.field) and label.start < extreme.start
+            if not label.field or is_text(label.field) or is_a_day or is_of_frequency:
                 return question.use(label)
         if not which:
             return None
@@ -160,8 +182,6 @@ class _Drafter:
             question.take(*_EXTREMES)
             question.take("between")
             return f"{(measure := self._measure())}.max() - {measure}.min()"
-        if sum(is_date(mention.field) for mention in question.all("column") if mention.field) == 1:
-            return f"{self._rows}[{question.dated().name!r}].{extremes.pop()}()"
         return f"{self._measure()}.{extremes.pop()}()"
 
     def _measure(self) -> str:

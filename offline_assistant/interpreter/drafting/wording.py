@@ -43,6 +43,19 @@ UNIT_FIGURE = r"unit(?!s)|(?<![a-z])per(?![a-z])|avg|average|rate|%|单价|単�
 IDENTIFIER = r"(?<![a-z])(?:id|no|index)\.?$|(?-i:[a-z]I[dD])$|^unnamed|编号|番号"
 YEAR = r"(?<![a-z])year(?!s)|^年[度份]?$"
 
+# What a comparative or a superlative measures.
+MEASURES = {
+    r"heav|light|[轻軽]": "weight",
+    r"old|young": "age",
+    r"cheap|expensive|costly|安": "price",
+    r"hot|warm|cold": "temperature",
+    r"wet|dri": "precipitation",
+    r"tall": "height",
+    r"fast|slow": "speed",
+    r"north|south": "latitude",
+    r"east|west": "longitude",
+}
+
 CUES = {
     "count": r"how many|how often|number of|count(?: of)?|有多少|多少[个条行天次辆家人]|几[个条行天次辆家]|"
     r"何[件個台日回人行]|いくつ|件数",
@@ -52,30 +65,33 @@ CUES = {
     "mean": r"average|mean|avg|平均[值値]?",
     "median": r"median|中位数|中央値",
     "std": r"standard deviation|标准差|標準偏差",
-    "most": r"most(?: (?:often|common|frequent)\w*)?|commonest|最多|(?:最も|一番)多",
-    "fewest": r"fewest|least(?: (?:often|common|frequent)\w*)?|rarest|最少|(?:最も|一番)少",
-    "min": r"min(?:imum)?|worst|(?:low|small|cheap|young|cold|short|light|slow|weak|dri|earli)est|"
-    r"southernmost|westernmost|最[低小早轻安]|(?:最も|一番)[低小軽安]",
-    "max": r"max(?:imum)?|best|peak|most (?:expensive|costly|recent)|"
-    r"(?:high|larg|bigg|great|long|old|heavi|fast|strong|hott|warm|wett|windi|lat)est|northernmost|"
-    r"easternmost|最[高大重长]|(?:最も|一番)[高大重長]",
+    "most": r"most(?: (?:often|common|frequent)\w*)?|commonest|最多|(?:最も|一番|いちばん)多",
+    "fewest": r"fewest|least(?: (?:often|common|frequent)\w*)?|rarest|最少|(?:最も|一番|いちばん)少",
+    "min": r"min(?:imum)?|worst|(?:low|small|cheap|young|cold|short|light|slow|weak|dri)est|"
+    r"southernmost|westernmost|最[低小轻安]|(?:最も|一番|いちばん)[低小軽安]",
+    "max": r"max(?:imum)?|best|peak|most (?:expensive|costly|powerful)|"
+    r"(?:high|larg|bigg|great|long|old|heavi|fast|strong|hott|warm|wett|windi|tall)est|northernmost|"
+    r"easternmost|最[高大重长]|(?:最も|一番|いちばん)[高大重長]",
+    "latest": r"latest|newest|most recent|最新|最近",
+    "earliest": r"earliest|最早",
     "distinct": r"different|distinct|unique|不同|多少种|何種類|異なる",
     "each": r"(?:for |of |in )?each|per|by|每个?|各",
     "each_after": r"ごと|別",
     "single": r"single",
     "difference": r"difference|gap|range|spread|差",
     "between": r"between",
-    "days": r"days?|天数|日数",
+    "days": r"days?|[天日]数?",
     "year": r"years?|年份?",
     "month": r"months?|月份?",
-    "rows": r"rows?|records?|entries|lines|times|记录|レコード",
+    "rows": r"rows?|records?|entries|lines|times|[行人]|记录|レコード",
     "skip": r"(?:ignor|exclud|skipp|leav|dropp?)\w* (?:out )?(?:the |any )?(?:missing|blank|empty|null)\w*|"
-    r"(?:over|across) all \w+|(?:in|of) (?:the|this|my) (?:table|file|data ?\w*|csv|\w*sheet)|数据中|"
+    r"(?:(?:over|across) )?all \w+(?= combined)|(?:over|across) all \w+|"
+    r"(?:in|of) (?:the|this|my) (?:table|file|data ?\w*|csv|\w*sheet)|数据中|"
     r"go(?:es)?|went|c[oa]mes?|f[ae]lls?|lies?|occur\w*|happen\w*|appear\w*|belong\w*|located|g[eo]ts?|"
     r"show|give|calculate|compute|find(?: out)?|know|want|need|just|overall|exactly|ever|thanks|hi|hey|"
-    r"values?(?! of)|given|listed|recorded|データ|[教调]えて(?:ください)?|请问",
+    r"values?(?! of)|given|listed|recorded|データ|[教调]えて(?:ください)?|请问|帮我|我想知道",
     "missing": r"missing|unknown|blank|empty|null|nan|lack\w*|no|without|"
-    r"(?:not|n['’]t) (?:have|list|given|listed|recorded|known)|缺[失少]|没有|为空|欠損|欠け|空欄|不明",
+    r"(?:not|n['’]t) (?:have|list|given|listed|recorded|known)|缺[失少]|没有|为空|空值|欠損|欠け|空欄|不明",
     "present": r"known|non-?(?:missing|null|empty)|not (?:missing|blank|empty|null)|filled in",
     "not": r"not|non|n['’]t|outside|other than|except|excluding|不是|不在",
 }
@@ -87,6 +103,7 @@ BEYOND = (
     r"plot|chart\w*|graph\w*|draw|histogram|visuali[sz]e|图|グラフ",
     r"save|export|write|create|make|list|sort\w*|rank\w*|columns?|duplicate\w*|保存",
     r"correlat\w*|compar\w*|predict\w*|ratio|rates?|variance|\w+tiles?|相[关関]|比[较較]",
+    r"minus|plus|subtract\w*|divid\w*|multipl\w*|treat\w*|assum\w*|if",
     r"trend\w*|chang\w*|increas\w*|decreas\w*|gr[eo]w|growth|趋势|推移|增|増",
     r"contain\w*|in (?:the|its|their) names?|(?:start|begin|end)\w* with",
     r"\d+(?:k|m|bn|st|nd|rd|th)|thousand|[mb]illion|[万億亿]",
