@@ -44,7 +44,11 @@ _TABLE_EXAMPLES += "\n\n".join(
         "What is the mean total of orders placed in 2021?": "df[df['placed'].dt.year == 2021]['total'].mean()",
         "How many orders lack a note?": "df['note'].isna().sum()",
         "What percentage of orders are void?": "(df['state'] == 'void').mean() * 100",
-        "Save shop and total as short.csv.": "df[['shop', 'total']].to_csv('/mnt/data/short.csv', index=False)",
+        "Show the 3 largest orders.": "df.nlargest(3, 'total')",
+        "Draw a chart of the units sold by each shop.": "df.groupby('shop')['units'].sum().plot(kind='bar')",
+        "Save the shop and total columns as short.csv.": (
+            "df[['shop', 'total']].to_csv('/mnt/data/short.csv', index=False)"
+        ),
     }.items()
 )
 _AFTER_OUTPUT = "Now answer briefly, in words."
