@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from offline_assistant.interpreter.drafting import wording
 from offline_assistant.interpreter.drafting.mentions import Field, Mention, is_named_like
@@ -18,11 +19,21 @@ def conditions(question: Question) -> list[str]:
         *_on_gaps(question),
         *_on_flags(question),
     ]
+    # They are joined by "and".
+    if len(found) > 1 and len(re.findall(r"\bor\b|或|または", question.text)) > _alternatives(question):
+        raise Unclear
     # Two tests of one column for equality could only match no row.
     tested = [condition.partition(" == ")[0] for condition in found]
     if len(set(tested)) < len(tested):
         raise Unclear
     return found
+
+
+def _alternatives(question: Question) -> int:
+    """How many times "or" is accounted for: within a phrase, or between two values of a kind."""
+    phrases = sum(bool(re.match(r"or\b", question.text[m.start : m.end])) for m in question.mentions)
+    pairs = pairwise(m for m in question.mentions if m.kind in ("value", "weekdays", "missing"))
+    return phrases + sum((first.kind, first.field) == (second.kind, second.field) for first, second in pairs)
 
 
 def _on_values(question: Question) -> Iterator[str]:
@@ -51,15 +62,17 @@ def _on_values(question: Question) -> Iterator[str]:
 
 
 def _on_dates(question: Question) -> Iterator[str]:
-    for mention in question.all("day", "month_number", "weekdays"):
+    if weekdays := question.all("weekdays"):
+        days = sorted({day for mention in weekdays for day in mention.value})
+        yield f"{question.column(question.dated(weekdays[0]))}.dt.day_of_week.isin({days})"
+        question.left = [mention for mention in question.left if mention not in weekdays]
+    for mention in question.all("day", "month_number"):
         question.use(mention)
         dates = f"{question.column(question.dated(mention))}.dt"
         if mention.kind == "day":
             yield f"{dates}.normalize() {_comparison(question, mention)[1]} {mention.value!r}"
-        elif mention.kind == "month_number":
-            yield f"{dates}.month == {mention.value}"
         else:
-            yield f"{dates}.day_of_week.isin({mention.value})"
+            yield f"{dates}.month == {mention.value}"
 
 
 def _on_figures(question: Question) -> Iterator[str]:

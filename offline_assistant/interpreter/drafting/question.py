@@ -10,7 +10,7 @@ from offline_assistant.interpreter.drafting.mentions import Field, Likeness, Men
 from offline_assistant.reading.terms import fold
 
 # Cosines of words with names of columns.
-_FAINT, _RESEMBLANCE, _CLEAR_LEAD = 0.83, 0.86, 0.01
+_FAINT, _RESEMBLANCE, _CLOSE, _CLEAR_LEAD = 0.83, 0.86, 0.89, 0.01
 
 
 class Unclear(Exception):
@@ -57,6 +57,9 @@ class Question:
         """Whether the one before is of such a kind, taken or not."""
         return any(before.kind in kinds and after is mention for before, after in pairwise(self.mentions))
 
+    def precedes(self, mention: Mention, *kinds: str) -> bool:
+        return any(before is mention and after.kind in kinds for before, after in pairwise(self.mentions))
+
     def named(self, fits: Callable[[Field], bool], near: Mention | None = None) -> Field | None:
         """Takes the first mention of such a column, or the nearest."""
         found = [mention for mention in self.all("column") if mention.field and fits(mention.field)]
@@ -80,16 +83,17 @@ class Question:
         ]
         words = [mention.value for mention in self.mentions if mention.kind in ("word", "max", "min")]
         words = measures if measures and any(map(is_number, fields)) else [*words, *hints]
-        scores = {field.name: max((self._like(word, field) for word in words), default=0) for field in fields}
-        best, second = [*sorted(scores.values(), reverse=True), 0, 0][:2]
-        if best < _FAINT or best - second < _CLEAR_LEAD:
+        # Words differ in how like everything they are, so the lead is taken within the one that comes nearest.
+        ranked = [sorted(((self._like(word, f), at) for at, f in enumerate(fields)), reverse=True) for word in words]
+        nearest = max(ranked, default=[])
+        if len(nearest) < 2 or nearest[0][0] < _FAINT or nearest[0][0] - nearest[1][0] < _CLEAR_LEAD:
             raise Unclear
-        return max(fields, key=lambda field: scores[field.name])
+        return fields[nearest[0][1]]
 
-    def resembled(self, word: Mention) -> Field | None:
+    def resembled(self, word: Mention, *, closely: bool = False) -> Field | None:
         """The column that an unknown word may be about."""
         nearest = max(self.table.fields, key=lambda field: self._like(word.value, field))
-        return nearest if self._like(word.value, nearest) >= _RESEMBLANCE else None
+        return nearest if self._like(word.value, nearest) >= (_CLOSE if closely else _RESEMBLANCE) else None
 
     def dated(self, near: Mention | None = None) -> Field:
         """The column of dates that is named, or else the first."""

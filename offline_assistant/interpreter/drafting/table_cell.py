@@ -23,8 +23,20 @@ def draft(text: str, tables: Sequence[Table], likeness: Likeness) -> str | None:
     drafts = []
     for table in tables if len(text) <= _MAX_CHARACTERS and len(tables) <= _MAX_TABLES else ():
         with suppress(Unclear):
-            drafts.append(_Drafter(Question(text, table, likeness)).expression())
+            question = Question(text, table, likeness)
+            drafts.append(_gaps_in_all(question) or _Drafter(question).expression())
     return drafts[0] if len(drafts) == 1 else None
+
+
+def _gaps_in_all(question: Question) -> str | None:
+    """For missing values anywhere in the table."""
+    asked = {mention.kind for mention in question.left} - {"skip", "sum", "which"}
+    counts = f"{question.table.variable}.isna().sum()"
+    if asked == {"columns", "most", "missing"}:
+        return f"{counts}.idxmax()"
+    if asked - {"count"} == {"missing", "each", "columns"}:
+        return counts
+    return f"{counts}.sum()" if asked - {"cells"} == {"count", "missing"} else None
 
 
 class _Drafter:
@@ -53,13 +65,21 @@ class _Drafter:
         if mention.kind == "word":
             # A name that the table does not hold would be missing from the conditions.
             is_name = mention.value[0].isupper() and re.search(r"\w,? $", question.text[: mention.start])
-            if question.follows(mention, *_STATISTICS) and not question.resembled(mention):  # No such column.
+            is_measure = question.follows(mention, *_STATISTICS) and not question.precedes(mention, "column")
+            if is_measure and not question.resembled(mention):  # There is no such column.
                 return False
             # A word can also be a flag's opposite, which it does not resemble.
             about = [question.resembled(mention), *(field for field in question.table.fields if field.kind == "flag")]
             return not is_name and all(repr(field.name) in expression for field in about if field)
-        if mention.kind == "each":  # "Per order" and "paid by women" make no groups.
-            return not question.beside(mention, 1, "word")
+        if mention.kind == "each":  # "Per order" and "paid by people" make no groups.
+            is_passive = mention.value == "by" and question.follows(mention, "word")
+            return is_passive or not question.beside(mention, 1, "word", *_KEYS)
+        if mention.kind == "earlier":  # It must point into this message.
+            return bool(re.search(r"\w{3}[.!] ", question.text[: mention.start]))
+        if mention.kind == "columns":  # "The price column"
+            return question.follows(mention, "column")
+        if mention.kind == "column" and mention.field and repr(mention.field.name) in expression:
+            return True
         return mention.kind in _FILLERS or self._is_subject(mention)
 
     def _is_subject(self, mention: Mention) -> bool:
@@ -112,7 +132,8 @@ class _Drafter:
         is_of_a_row = question.all("single") or any(
             asked.start < rows.start < extreme.start for rows in question.all("rows", "days")
         )
-        if statistic or ((is_counted or _adds_up(measure)) and not is_of_a_row):
+        is_summed = _adds_up(measure) or (is_counted and not is_named_like(wording.UNIT_FIGURE, measure))
+        if statistic or (is_summed and not is_of_a_row):
             return f"{self._grouped(asked)}[{measure.name!r}].{statistic.kind if statistic else 'sum'}().{pick}"
         place = f"{self._rows}[{measure.name!r}].{pick}"
         if asked.field:
@@ -154,6 +175,8 @@ class _Drafter:
         question = self._question
         for each in question.all("each", "each_after"):
             if key := question.use(question.beside(each, 1 if each.kind == "each" else -1, *_KEYS)):
+                if any(question.precedes(which, "column") for which in question.all("which")):  # It wants one of them.
+                    raise Unclear
                 question.use(each)
                 return self._grouped(key)
         return None
@@ -161,8 +184,9 @@ class _Drafter:
     def _statistic(self) -> str | None:
         question = self._question
         count = next(iter(question.all("count")), None)
-        counted = question.beside(count, 1, "column") if count and not question.all("distinct") else None
-        is_summed = counted and counted.field and is_number(counted.field)
+        counted = question.beside(count, 1, "column", "word") if count and not question.all("distinct") else None
+        field = counted and (counted.field or question.resembled(counted, closely=True))
+        is_summed = field and is_number(field)
         statistic = question.take("mean", "median", "std") or (None if count else question.take("sum"))
         if not (statistic or is_summed or "how much" in question.text.lower()):
             return None
@@ -227,7 +251,9 @@ class _Drafter:
             self._conditions.append(f"{question.column(field)}.notna()")
 
     def _lookup(self) -> str:
-        field = self._question.named(lambda _: True)
+        question = self._question
+        resembled = (question.resembled(word, closely=True) for word in question.all("word"))
+        field = question.named(lambda _: True) or next(filter(None, resembled), None)
         if not self._conditions or not field:
             raise Unclear
         return f"{self._rows}[{field.name!r}]" + ".sum()" * _adds_up(field)

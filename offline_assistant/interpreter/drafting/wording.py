@@ -39,7 +39,7 @@ SIZE_COMPARISONS = {
 # In a column's name. Such figures add up over rows, as prices and temperatures do not.
 AMOUNT = r"revenue|sales|amount|profit|income|cost|spend|total|output|volume|hours|売上|金[额額]|销售额|收入|利[润益]"
 QUANTITY = r"quantity|qty|units|(?<![a-z])count(?!r)|数量|個数|销量"
-UNIT_FIGURE = r"unit(?!s)|(?<![a-z])per(?![a-z])|avg|average|rate|%|单价|単価"
+UNIT_FIGURE = r"unit(?!s)|(?<![a-z])per(?![a-z])|avg|average|rate|%|price|power|speed|score|temp|单价|単価"
 IDENTIFIER = r"(?<![a-z])(?:id|no|index)\.?$|(?-i:[a-z]I[dD])$|^unnamed|编号|番号"
 YEAR = r"(?<![a-z])year(?!s)|^年[度份]?$"
 
@@ -61,7 +61,7 @@ CUES = {
     r"何[件個台日回人行]|いくつ|件数",
     "which": r"which|what(?! (?:is|was|are|were)\b|['’]s)|^who|^where|谁|誰|哪[一]?[个种家款]?|どの|どれ|どこ",
     "percent": r"percent(?:age)?|share of|proportion|fraction|%|百分之|百分比|比例|割合|パーセント",
-    "sum": r"total|sum|altogether|combined|add up|总[共和计量]?|一共|合[计計]|総",
+    "sum": r"total|sum|altogether|combined|add(?:ing)? up|总[共和计量]?|一共|合[计計]|総",
     "mean": r"average|mean|avg|平均[值値]?",
     "median": r"median|中位数|中央値",
     "std": r"standard deviation|标准差|標準偏差",
@@ -75,8 +75,11 @@ CUES = {
     "latest": r"latest|newest|most recent|最新|最近",
     "earliest": r"earliest|最早",
     "distinct": r"different|distinct|unique|不同|多少种|何種類|異なる",
-    "each": r"(?:for |of |in )?each|per|by|每个?|各",
+    "each": r"(?:for |of |in )?each|per|(?:(?:grouped|broken down|split) )?by|每个?|各",
     "each_after": r"ごと|別",
+    "earlier": r"those|them|these",
+    "columns": r"columns?|fields?|列",
+    "cells": r"cells?|单元格|セル",
     "single": r"single",
     "difference": r"difference|gap|range|spread|差",
     "between": r"between",
@@ -86,22 +89,23 @@ CUES = {
     "rows": r"rows?|records?|entries|lines|times|[行人]|记录|レコード",
     "skip": r"(?:ignor|exclud|skipp|leav|dropp?)\w* (?:out )?(?:the |any )?(?:missing|blank|empty|null)\w*|"
     r"(?:(?:over|across) )?all \w+(?= combined)|(?:over|across) all \w+|"
-    r"(?:in|of) (?:the|this|my) (?:table|file|data ?\w*|csv|\w*sheet)|数据中|"
+    r"(?:in|of) (?:the|this|my) (?:whole )?(?:table|file|data ?\w*|csv|\w*sheet)|数据中|"
     r"go(?:es)?|went|c[oa]mes?|f[ae]lls?|lies?|occur\w*|happen\w*|appear\w*|belong\w*|located|g[eo]ts?|"
     r"show|give|calculate|compute|find(?: out)?|know|want|need|just|overall|exactly|ever|thanks|hi|hey|"
-    r"values?(?! of)|given|listed|recorded|データ|[教调]えて(?:ください)?|请问|帮我|我想知道",
-    "missing": r"missing|unknown|blank|empty|null|nan|lack\w*|no|without|"
-    r"(?:not|n['’]t) (?:have|list|given|listed|recorded|known)|缺[失少]|没有|为空|空值|欠損|欠け|空欄|不明",
+    r"values?(?! of)|given|listed|recorded|データ|[教调]えて(?:ください)?|请问|帮我|我想知道|算一下|出して",
+    "missing": r"missing|unknown|blanks?|empty|nulls?|nan|lack\w*|no|without|"
+    r"(?:not|n['’]t) (?:have|list|given|listed|recorded|known?)|是空|缺[失少]|没有|为空|空值|欠損|欠け|空欄|不明",
     "present": r"known|non-?(?:missing|null|empty)|not (?:missing|blank|empty|null)|filled in",
-    "not": r"not|non|n['’]t|outside|other than|except|excluding|不是|不在",
+    "not": r"not|non|n['’]t|outside|other than|except|excluding|ignoring|leav\w+ out|(?:apart|aside) from|besides|but|"
+    r"不是|不在",
 }
 # Any of these asks for more than a draft can say.
 BEYOND = (
-    r"than|before|after|since|until|first|last|top|second|third|both|nothing|negative|positive|以外|以前|ない|不",
-    r"those|them|these|same|^and|^what about|how many (?:are|were|have|had)|其中|そのうち",
-    r"why|should|would be|how (?:to|do|can|would|old|long)|does \w+ mean|by how (?:much|many)",
+    r"than|before|after|since|until|first|last|top|second|third|both|nothing|negative|positive|以外|以前|(?<!少)ない|不",
+    r"same|^and|^what about|how many (?:are|were|have|had)|其中|そのうち",
+    r"why|should|would be|how (?:to|do|can|would|old|long)|does .+ mean(?=\W*$)|by how (?:much|many)",
     r"plot|chart\w*|graph\w*|draw|histogram|visuali[sz]e|图|グラフ",
-    r"save|export|write|create|make|list|sort\w*|rank\w*|columns?|duplicate\w*|保存",
+    r"save|export|write|create|make|list|sort\w*|rank\w*|duplicate\w*|保存",
     r"correlat\w*|compar\w*|predict\w*|ratio|rates?|variance|\w+tiles?|相[关関]|比[较較]",
     r"minus|plus|subtract\w*|divid\w*|multipl\w*|treat\w*|assum\w*|if",
     r"trend\w*|chang\w*|increas\w*|decreas\w*|gr[eo]w|growth|趋势|推移|增|増",
