@@ -4,6 +4,7 @@
 The command line and the console use a running server. `start` times whole processes, on real weights.
 """
 
+import compileall
 import statistics
 import subprocess
 import sys
@@ -16,9 +17,11 @@ from typing import Any
 
 import openai
 
+import offline_assistant
 from benchmarks.common import DATA, MODEL, fresh_engine, header, row, timed
 from benchmarks.trials.scaling import prose
-from offline_assistant.api.server import Server, bind
+from offline_assistant.api.listener import bind
+from offline_assistant.api.server import Server
 from tests.support.browser import chromium
 from tests.support.obedient import ObedientModel
 from tests.support.places import COMMAND, clean_environment, run_command
@@ -95,6 +98,8 @@ def features() -> None:
 
 
 def start() -> None:
+    compileall.compile_dir(Path(offline_assistant.__file__).parent, quiet=1)  # As an installation has it.
+
     def serve(*arguments: str, **variables: str) -> float:
         command, environment = [*COMMAND, *arguments], clean_environment(**variables)
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:

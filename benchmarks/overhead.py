@@ -9,7 +9,8 @@ from typing import Any
 import openai
 
 from benchmarks.common import fresh_engine, header, row, timed
-from offline_assistant.api.server import Server, bind
+from offline_assistant.api.listener import bind
+from offline_assistant.api.server import Server
 from offline_assistant.engine import Engine
 from offline_assistant.store.records import Message, TextPart
 from tests.support.scripted import ScriptedModel

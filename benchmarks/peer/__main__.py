@@ -69,7 +69,7 @@ class Comparison:
         questions = tuning.QUESTIONS[::6] if IS_TUNING else unseen.QUESTIONS
         cases = [((q[0], data.table(q[0]), q[1]), data.computed(q)) for q in questions]
         self._both("warm_kernel")
-        self._both("analyse", "warm.csv", b"a,b\n1,2\n3,4\n", "What is the sum of a?")
+        self._both("analyse", "warm.csv", b"a,b\n1,2\n3,4\n", "What is the rough sum of a?")
         self._both("warm_kernel")
         self._report("A question on a CSV", *self._cases("analyse", cases, states, "warm_kernel"))
 
@@ -131,7 +131,10 @@ class Comparison:
 
     def _report(self, work: str, ours: Outcomes, theirs: Outcomes, in_headline: bool = True) -> None:
         mine, peers = (statistics.mean(seconds for _, seconds in side) for side in (ours, theirs))
-        cells = (f"{mean:.2f} s, {_right(side)}/{len(side)} right" for mean, side in ((mine, ours), (peers, theirs)))
+        cells = (
+            f"{mean:.2f} s (median {statistics.median(s for _, s in side):.2f}), {_right(side)}/{len(side)} right"
+            for mean, side in ((mine, ours), (peers, theirs))
+        )
         row(work, *cells, peers / mine)
         self.headline += [peers / mine] * in_headline
 

@@ -15,19 +15,6 @@ from offline_assistant.errors import ProductError
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-def bind(host: str, port: int) -> socket.socket:
-    """Port 0 takes a free one."""
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise ProductError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
-        ) from error
-    # Connections inherit this. Without it a reply's body waits 40 ms for the client to acknowledge its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
 class Server:
     """Once made, it accepts requests, and other processes that open the data folder find it."""
 

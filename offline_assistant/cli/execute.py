@@ -23,14 +23,18 @@ def execute(settings: Settings, command: Annotated[list[str], typer.Argument(met
     """Run an unchanged OpenAI program against the local engine."""
     if not shutil.which(command[0]):
         raise ProductError(f"Cannot run {command[0]!r}: there is no such program.")
-    from offline_assistant.api.access import LINKS_PATH
-    from offline_assistant.api.server import Server, bind
     from offline_assistant.client.sharing import Local, Remote, connect
 
     with ExitStack() as stack:
         remote, release = connect(settings)
         stack.callback(release)
+        # Only now, so that the weights load meanwhile.
+        from offline_assistant.api.access import LINKS_PATH
+
         if isinstance(remote, Local):
+            from offline_assistant.api.listener import bind
+            from offline_assistant.api.server import Server
+
             key = secrets.token_hex(24)
             server = Server(remote.engine, stack.enter_context(bind("127.0.0.1", 0)), key)
             stack.callback(server.close)

@@ -26,13 +26,17 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the API and the console over HTTP."""
-    from offline_assistant.api.access import stored_key
-    from offline_assistant.api.server import Server, bind
+    from offline_assistant.api.listener import bind
     from offline_assistant.engine import Engine
 
     with bind(host, port) as listener, closing(Engine(settings)) as engine:
-        model = engine.model()
+        engine.preload()
+        # Only now, so that the weights load meanwhile.
+        from offline_assistant.api.access import stored_key
+        from offline_assistant.api.server import Server
+
         key = api_key or stored_key(settings.data_dir)
+        model = engine.model()
         with closing(Server(engine, listener, key, allow_host or ())) as server, suppress(KeyboardInterrupt):
             print(f"Serving {model.name} with a context of {model.context_size} tokens. Data: {settings.data_dir}")
             print(f"  export OPENAI_BASE_URL={server.url}/v1")

@@ -2,7 +2,8 @@
 
 from contextlib import closing, contextmanager
 
-from offline_assistant.api.server import Server, bind
+from offline_assistant.api.listener import bind
+from offline_assistant.api.server import Server
 from offline_assistant.engine import Engine
 from offline_assistant.settings import Settings
 
