@@ -144,3 +144,10 @@ def test_r3_a_killed_server_resumes_a_run_once(tmp_path):
         for process in started:
             process.terminate()
             process.communicate()
+
+
+def test_a_table_question_that_the_engine_leaves_to_the_model(real):
+    table = "parcel,weight,postage\n" + "".join(f"{n},{n % 7},{50 - 3 * (n % 7)}\n" for n in range(1, 300))
+    assistant = real.assistant("code_interpreter", file_ids=[real.upload("parcels.csv", table)], temperature=0)
+    run = real.ask(assistant, "What is the correlation of weight and postage?")
+    assert float(real.logs(run)[-1]) == pytest.approx(-1)

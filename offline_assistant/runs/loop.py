@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from offline_assistant.errors import Cancelled
-from offline_assistant.inference.model import CODE, Call, Model, Turn
+from offline_assistant.inference.grounding import Grounding
+from offline_assistant.inference.model import CODE, Call, Model, Request
 from offline_assistant.interpreter.drafting import arithmetic
 from offline_assistant.interpreter.interpreter import Interpreter
 from offline_assistant.retrieval.cite import Attributor
@@ -117,7 +118,7 @@ class _Loop:
             and not any(isinstance(item, CodeCall | FunctionCall) for item in own)
         )
         reply = Reply(self._journal, None if is_json else self._attributor(prompt.items), _unshown_charts(own), files)
-        if may_draft and (code := self._table_cell(prompt.request.turns, files)):
+        if may_draft and (code := self._table_cell(prompt.request, files)):
             self._run_cell(run, reply, code, Usage())
             return None
         with self._trace.span("model") as span:
@@ -140,12 +141,14 @@ class _Loop:
         reply.end_message()
         return self._make_calls(run, done.calls, reply, usage)
 
-    def _table_cell(self, turns: Sequence[Turn], files: dict[str, str]) -> str | None:
-        """None where a search found passages, which may hold the answer."""
-        embedder = self._parts.library.embedder
-        if not turns or turns[-1].role != "user" or turns[-1].excerpts or not embedder.is_installed:
+    def _table_cell(self, request: Request, files: dict[str, str]) -> str | None:
+        """None where the passages found, or a function, may hold the answer."""
+        embedder, last = self._parts.library.embedder, request.turns[-1] if request.turns else None
+        if not last or last.role != "user" or last.excerpts or not embedder.is_installed:
             return None
-        return self._parts.interpreter.draft(turns[-1].text, files, partial(likeness, embedder))
+        if any(map(Grounding(request).is_on_topic, request.callable_functions)):
+            return None
+        return self._parts.interpreter.draft(last.text, files, partial(likeness, embedder))
 
     def _make_calls(self, run: Run, calls: Sequence[Call], reply: Reply, usage: Usage) -> Outcome | None:
         functions = []

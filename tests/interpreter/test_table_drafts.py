@@ -13,6 +13,7 @@ from offline_assistant.interpreter.drafting.table_cell import draft
 from offline_assistant.interpreter.kernel_startup import tidy
 from offline_assistant.interpreter.preview import preview
 from offline_assistant.retrieval.embedder import likeness
+from tests.support.stage import function
 
 PARCELS = """Parcel ID,sent_date,arrival_date,depot,carrier,weight,revenue,insured,note
 1,2023-03-04,2023-03-06,North,Owl Post,2.5,10,1,gift
@@ -88,6 +89,7 @@ def open_table(tmp_path, embedder):
         ("Some parcels have no note. How many of those are for North?", 2),
         ("Which column has the most blanks?", "note"),
         ("Count the empty cells in the whole table.", 4),
+        ("What is the longest gap in days between arrival date and sent date?", 5),
         ("Total revenue by carrier", {"Fox's": 85, "Owl Post": 35}),
     ],
 )
@@ -147,6 +149,16 @@ def test_in_chinese_and_japanese(open_table, content, question, expected):
 
 def test_a_measure_that_the_table_lacks_is_not_taken_for_its_only_one(open_table):
     assert open_table("depot,weight\nNorth,3\n")("What is the average age in North?") is None
+
+
+@pytest.mark.parametrize("question", ["How many in North have no colour?", "How many in North have a colour?"])
+def test_a_column_that_the_table_lacks_is_not_passed_over(open_table, question):
+    assert open_table("depot,weight\nNorth,3\nNorth,\n")(question) is None
+
+
+def test_a_month_and_its_year_are_of_one_column(open_table):
+    answer = open_table("sent,returned\n2023-12-30,2024-01-02\n")
+    assert answer("How many parcels were returned in January 2024?") == 1
 
 
 def test_padding_and_letter_case_lose_no_row(open_table):
@@ -216,9 +228,10 @@ def test_a_guided_model_is_handed_the_output(stage, model):
     assert stage.answer(run).value == "OK."
 
 
-@pytest.mark.parametrize("reason", ["strong model", "tool_choice", "no embedder"])
+@pytest.mark.parametrize("reason", ["strong model", "tool_choice", "no embedder", "function"])
 def test_otherwise_the_model_goes_first(stage, model, embedder, reason):
     model.picks_tools_well, embedder.is_installed = reason == "strong model", reason != "no embedder"
-    assistant = stage.assistant("code_interpreter", file_ids=[stage.upload("parcels.csv", PARCELS)])
+    tools = ["code_interpreter", function("live_weight" if reason == "function" else "ring_bell")]
+    assistant = stage.assistant(*tools, file_ids=[stage.upload("parcels.csv", PARCELS)])
     run = stage.ask(assistant, "What is the total weight?", tool_choice="none" if reason == "tool_choice" else "auto")
     assert (stage.cells(run), stage.answer(run).value) == ([], "OK.")

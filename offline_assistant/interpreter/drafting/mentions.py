@@ -11,6 +11,8 @@ from offline_assistant.reading.terms import fold, terms
 
 # The cosine of two texts' vectors.
 Likeness = Callable[[str, str], float]
+# Kinds of mention: what is computed, and what rows can be grouped by.
+STATISTICS, KEYS = ("mean", "median", "std", "sum"), ("column", "year", "month")
 _SAME_MEANING, _NEAR_MEANING, _NEAR_ACROSS_SCRIPTS = 0.93, 0.89, 0.85
 _FEW_VALUES = 12
 _WORDS = re.compile(rf"[\u30a1-\u30fc]+|[\u3041-\u309f]+|(?:(?![的了是有在])[{HAN}])+|[^\W\d_{CJK}]+")

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from offline_assistant.interpreter.drafting import mentions, wording
 from offline_assistant.interpreter.drafting.mentions import Field, Likeness, Mention
-from offline_assistant.reading.terms import fold
+from offline_assistant.reading.terms import fold, terms
 
 # Cosines of words with names of columns.
 _FAINT, _RESEMBLANCE, _CLOSE, _CLEAR_LEAD = 0.83, 0.86, 0.89, 0.01
@@ -96,11 +96,16 @@ class Question:
         return nearest if self._like(word.value, nearest) >= (_CLOSE if closely else _RESEMBLANCE) else None
 
     def dated(self, near: Mention | None = None) -> Field:
-        """The column of dates that is named, or else the first."""
-        field = self.named(is_date, near) or next(filter(is_date, self.table.fields), None)
+        """The column of dates that is named, even if that mention is taken, or else the first."""
+        fields = [*(mention.field for mention in self.mentions if mention.field), *self.table.fields]
+        field = self.named(is_date, near) or next(filter(is_date, fields), None)
         if field is None:
             raise Unclear
         return field
+
+    def is_subject(self, mention: Mention) -> bool:
+        """As a column "holiday" is in holidays.csv."""
+        return mention.field is not None and set(terms(mention.field.name)) <= set(terms(self.table.subject))
 
     def column(self, field: Field) -> str:
         return f"{self.table.variable}[{field.name!r}]"

@@ -4,18 +4,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from offline_assistant.interpreter.drafting import wording
+from offline_assistant.interpreter.drafting import leftovers, wording
 from offline_assistant.interpreter.drafting.conditions import conditions
-from offline_assistant.interpreter.drafting.mentions import Field, Likeness, Mention, is_named_like
+from offline_assistant.interpreter.drafting.mentions import KEYS, STATISTICS, Field, Likeness, Mention, is_named_like
 from offline_assistant.interpreter.drafting.question import Question, Table, Unclear, is_date, is_number, is_text
-from offline_assistant.reading.terms import terms
 
 _MAX_CHARACTERS, _MAX_TABLES = 240, 6
-_STATISTICS = ("mean", "median", "std", "sum")
 _EXTREMES = {"max": "max", "most": "max", "min": "min", "fewest": "min"}
-_KEYS = ("column", "year", "month")
-# These may be left over without changing what is asked.
-_FILLERS = ("rows", "skip", "sum", "single", "days", "which")
 
 
 def draft(text: str, tables: Sequence[Table], likeness: Likeness) -> str | None:
@@ -56,35 +51,9 @@ class _Drafter:
             or self._count()
             or self._lookup()
         )
-        if not all(self._is_harmless(mention, found) for mention in self._question.left):
+        if not leftovers.are_harmless(self._question, found):
             raise Unclear
         return found
-
-    def _is_harmless(self, mention: Mention, expression: str) -> bool:
-        question = self._question
-        if mention.kind == "word":
-            # A name that the table does not hold would be missing from the conditions.
-            is_name = mention.value[0].isupper() and re.search(r"\w,? $", question.text[: mention.start])
-            is_measure = question.follows(mention, *_STATISTICS) and not question.precedes(mention, "column")
-            if is_measure and not question.resembled(mention):  # There is no such column.
-                return False
-            # A word can also be a flag's opposite, which it does not resemble.
-            about = [question.resembled(mention), *(field for field in question.table.fields if field.kind == "flag")]
-            return not is_name and all(repr(field.name) in expression for field in about if field)
-        if mention.kind == "each":  # "Per order" and "paid by people" make no groups.
-            is_passive = mention.value == "by" and question.follows(mention, "word")
-            return is_passive or not question.beside(mention, 1, "word", *_KEYS)
-        if mention.kind == "earlier":  # It must point into this message.
-            return bool(re.search(r"\w{3}[.!] ", question.text[: mention.start]))
-        if mention.kind == "columns":  # "The price column"
-            return question.follows(mention, "column")
-        if mention.kind == "column" and mention.field and repr(mention.field.name) in expression:
-            return True
-        return mention.kind in _FILLERS or self._is_subject(mention)
-
-    def _is_subject(self, mention: Mention) -> bool:
-        """As a column "holiday" is in holidays.csv."""
-        return mention.field is not None and set(terms(mention.field.name)) <= set(terms(self._question.table.subject))
 
     @property
     def _rows(self) -> str:
@@ -121,7 +90,7 @@ class _Drafter:
         if not extreme or not (asked := self._asked_for(extreme)):
             return None
         question.use(extreme)
-        pick, statistic = f"idx{_EXTREMES[extreme.kind]}()", question.take(*_STATISTICS)
+        pick, statistic = f"idx{_EXTREMES[extreme.kind]}()", question.take(*STATISTICS)
         is_counted = question.use(question.beside(extreme, 1, "count")) or extreme.kind in ("most", "fewest")
         if is_counted and not self._names_a_number() and not (statistic and statistic.kind != "sum"):
             return f"{self._grouped(asked)}.size().{pick}"
@@ -144,10 +113,10 @@ class _Drafter:
         """Takes the column, or the unit of time, whose value is the answer."""
         question = self._question
         which = question.take("which")
-        if which and (named := question.beside(which, 1, *_KEYS)):
+        if which and (named := question.beside(which, 1, *KEYS)):
             return question.use(named)
         is_of_frequency = re.search("common|frequent|rare", extreme.value)
-        for label in question.all(*_KEYS):
+        for label in question.all(*KEYS):
             is_a_day = label.field and is_date(label.field) and label.start < extreme.start
             if not label.field or is_text(label.field) or is_a_day or is_of_frequency:
                 return question.use(label)
@@ -174,7 +143,7 @@ class _Drafter:
         """For one figure for each of something."""
         question = self._question
         for each in question.all("each", "each_after"):
-            if key := question.use(question.beside(each, 1 if each.kind == "each" else -1, *_KEYS)):
+            if key := question.use(question.beside(each, 1 if each.kind == "each" else -1, *KEYS)):
                 if any(question.precedes(which, "column") for which in question.all("which")):  # It wants one of them.
                     raise Unclear
                 question.use(each)
@@ -216,8 +185,10 @@ class _Drafter:
         if not is_of_dates and not (sum(map(is_number, fields)) == 2 and question.all("difference")):
             return f"{rows}[{question.meant(is_number).name!r}]"
         question.take("difference")
-        question.take("between")
-        first, second = (f"{rows}[{question.meant(is_date if is_of_dates else is_number).name!r}]" for _ in range(2))
+        pair = [question.meant(is_date if is_of_dates else is_number) for _ in range(2)]
+        if question.take("between") and is_of_dates:  # That gives no order, and tables put the earlier date first.
+            pair.sort(key=question.table.fields.index)
+        first, second = (f"{rows}[{field.name!r}]" for field in pair)
         return f"({second} - {first}).dt.days" if is_of_dates else f"({first} - {second})"
 
     def _count(self) -> str | None:
@@ -226,11 +197,11 @@ class _Drafter:
         if not (asking := count or distinct):
             return None
         question.take("count")
-        counted = question.beside(asking, 1, *_KEYS)
+        counted = question.beside(asking, 1, *KEYS)
         if counted and not counted.field:
             question.use(counted)
             return f"{self._rows}[{question.dated().name!r}].dt.to_period({counted.kind[0].upper()!r}).nunique()"
-        if distinct or (counted and not self._is_subject(counted)):
+        if distinct or (counted and not question.is_subject(counted)):
             field = question.named(lambda _: True, distinct or count) or question.meant(is_text)
             return f"{self._rows}[{field.name!r}].nunique()"
         self._require_values_had()
