@@ -14,7 +14,7 @@ from offline_assistant.store.blobs import Blobs
 from offline_assistant.store.records import Chunking, File, StoreFile
 
 # Raise this when extraction, chunking or keywords change: every document is then read again.
-_VERSION = 1
+_VERSION = 2
 PARSE_SECONDS = 1800
 
 

@@ -161,8 +161,11 @@ def test_a_month_and_its_year_are_of_one_column(open_table):
     assert answer("How many parcels were returned in January 2024?") == 1
 
 
-def test_padding_and_letter_case_lose_no_row(open_table):
-    assert open_table("depot,weight\nNorth,1\nnorth,2\nNORTH ,4\nSouth,8\n")("Total weight for North?") == 7
+def test_another_spelling_of_a_value_loses_no_row(open_table):
+    assert (
+        open_table("depot,weight\nNorth,1\nnorth,2\nNORTH ,4\nＮorth.,8\nSouth,16\n")("Weight in total for North?")
+        == 15
+    )
 
 
 def test_names_and_values_stay_text(open_table):

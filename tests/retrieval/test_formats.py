@@ -207,3 +207,10 @@ def test_real_documents_hold_their_answers_on_the_right_page():
         wanted = "".join(fold(case["must_contain"]).split())
         pages = [block.page for block in read_blocks(path, path.suffix) if wanted in "".join(fold(block.text).split())]
         assert case["page"] in pages, case["file"]
+
+
+def test_utf8_with_many_accents_is_not_read_as_korean(stage):
+    name = "Bië Rîdä-Buçmüdö"
+    rows = f"depot,sent date,weight,revenue\n{name},2023-03-14,2.5,1200\nSouth,2023-03-25,,300\n"
+    rows += f"{name},2024-07-19,4.25,50\nEast,2023-04-20,1.5,10\n"
+    assert name in "".join(texts(stage, stage.store_with({"depots.csv": rows}), "depot weight 2.5"))

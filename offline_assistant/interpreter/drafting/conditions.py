@@ -7,6 +7,7 @@ from itertools import pairwise
 from offline_assistant.interpreter.drafting import wording
 from offline_assistant.interpreter.drafting.mentions import Field, Mention, is_named_like
 from offline_assistant.interpreter.drafting.question import Question, Unclear, is_number
+from offline_assistant.reading.terms import fold
 
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -48,9 +49,7 @@ def _on_values(question: Question) -> Iterator[str]:
         if others and not re.search(r"\bor\b|或|または", question.text):
             raise Unclear
         said = [mention.value for mention in (first, *others)]
-        # People type a word in any case, but a short code's case may matter.
-        lowered = {value.lower() for value in said if len(value) > 2}
-        values = [value for value in first.field.values if value in said or value.lower() in lowered]
+        values = [value for value in first.field.values if _as_meant(value) in map(_as_meant, said)]
         for mention in (first, *others):
             question.use(mention)
         question.named(first.field.__eq__, first)
@@ -59,6 +58,11 @@ def _on_values(question: Question) -> Iterator[str]:
             yield f"{column} {'!=' if is_negated else '=='} {values[0]!r}"
         else:
             yield f"{'~' * bool(is_negated)}{column}.isin({values!r})"
+
+
+def _as_meant(value: str) -> str:
+    """People type a word in any case and width, but a short code's case may matter."""
+    return fold(value).lower().removesuffix(".") if len(value) > 2 else fold(value)
 
 
 def _on_dates(question: Question) -> Iterator[str]:
