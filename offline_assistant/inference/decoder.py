@@ -162,8 +162,12 @@ class Decoder:
             [len(job.tokens) for _, job in self._live()], len(self._waiting[0].tokens), self._context.size
         ):
             self._seat(self._waiting.popleft())
-        if sum(len(slot.job.tokens if slot.job else slot.evaluated) for slot in self._slots) > self._context.size:
+        if self._room() < 0:
             self._evict_idle()
+
+    def _room(self) -> int:
+        """An idle slot's tokens take room too."""
+        return self._context.size - sum(len(slot.job.tokens if slot.job else slot.evaluated) for slot in self._slots)
 
     def _seat(self, job: Job) -> None:
         idle = [slot for slot in self._slots if not slot.job]
@@ -192,7 +196,7 @@ class Decoder:
         must_be_brief = 1 in pending or any(job.is_background for _, job in live)
         shares = scheduler.share_batch(pending, scheduler.batch_size(self.reading.per_second, must_be_brief))
         guessed = self._guess(live, pending)
-        draft = self._drafter.worth_drafting(guessed, pending[0])[: self._context.size - len(live[0][1].tokens)]
+        draft = self._drafter.worth_drafting(guessed, pending[0])[: max(0, self._room())]
         parts = []
         for (slot, job), share in zip(live, shares, strict=True):
             start = len(slot.evaluated)

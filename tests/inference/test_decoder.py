@@ -186,3 +186,12 @@ def test_reading_ahead_gives_way_at_the_next_batch_and_its_work_is_kept():
     assert wait() == alone([1] * 5000, 3)
     assert job.cached_tokens == len(context.batches[0][0].tokens) == scheduler.LEAST_BATCH
     decoder.close()
+
+
+def test_a_draft_leaves_room_for_what_an_idle_slot_holds():
+    context = HashContext(next_token=lambda tokens: 0)
+    decoder = Decoder(context, PrefixCache(0, True))
+    _, long = submit(decoder, [0] * 20, 370)
+    _, short = submit(decoder, [1] * 100, 2)
+    assert (short(), long()) == ([0] * 2, [0] * 370)
+    decoder.close()
