@@ -1,7 +1,7 @@
 """The cores and the memory that this process may use. In a container, that is less than the machine has."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +15,15 @@ class Memory(NamedTuple):
     available: int
 
 
+def allowed_cpus() -> Sequence[int]:
+    """Logical ones, by their numbers."""
+    process = psutil.Process()
+    return process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(psutil.cpu_count() or 1)
+
+
 def cores() -> int:
     """Physical ones; more threads than that slow llama.cpp down."""
-    process = psutil.Process()
-    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    allowed = len(allowed_cpus())
     quotas = [*_limits("cpu.max"), *_limits("cpu.cfs_quota_us", "cpu.cfs_period_us")]
     return min(
         allowed, psutil.cpu_count(logical=False) or allowed, *(math.ceil(time / period) for time, period in quotas)

@@ -4,13 +4,14 @@ import time
 
 import psutil
 
+from offline_assistant import machine
+
 _SAMPLE_SECONDS = 0.25
 
 
 class Contention:
     def __init__(self, most_threads: int) -> None:
-        process = psutil.Process()
-        self._cores = process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(psutil.cpu_count() or 1)
+        self._cores = machine.allowed_cpus()
         self._most = self._threads = most_threads
         self._sampled_at, self._others = time.monotonic(), self._others_seconds()
 

@@ -117,7 +117,8 @@ def with_context(request: Request, is_guided: bool) -> list[Turn]:
 def tells_stories(request: Request) -> list[bool]:
     """For each of the user's messages, whether it is a story problem with nothing to look up."""
     asked = [turn for turn in request.turns if turn.role == "user"]
-    return [not (turn.excerpts or _has_table(request)) and is_story(turn.text) for turn in asked]
+    has_table = _has_table(request)
+    return [not (turn.excerpts or has_table) and is_story(turn.text) for turn in asked]
 
 
 def _has_table(request: Request) -> bool:

@@ -146,7 +146,7 @@ class _Loop:
         embedder, last = self._parts.library.embedder, request.turns[-1] if request.turns else None
         if not last or last.role != "user" or last.excerpts or not embedder.is_installed:
             return None
-        if any(map(Grounding(request).is_on_topic, request.callable_functions)):
+        if (functions := request.callable_functions) and any(map(Grounding(request).is_on_topic, functions)):
             return None
         return self._parts.interpreter.draft(last.text, files, partial(likeness, embedder))
 
